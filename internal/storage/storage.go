@@ -7,6 +7,7 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 )
@@ -21,7 +22,7 @@ type FS interface {
 	Create(ctx context.Context, path string) (Writer, error)
 	// PutIfAbsent writes a whole file, or returns fs.ErrExist. Of several racing writers one wins.
 	PutIfAbsent(ctx context.Context, path string, data []byte) error
-	// Remove deletes a file. A missing one is no error.
+	// Remove deletes a file or an empty folder. A missing one is no error. A power cut may undo it.
 	Remove(ctx context.Context, path string) error
 }
 
@@ -44,4 +45,40 @@ type File interface {
 type Writer interface {
 	io.WriteCloser
 	Abort()
+}
+
+// Renamer is an FS that can move files without copying them, as a disk can and an object store cannot.
+type Renamer interface {
+	// Rename makes the moves in order. A move whose source is gone and whose destination exists counts as made.
+	Rename(ctx context.Context, moves []Move) error
+}
+
+// Move gives a file another path.
+type Move struct{ From, To string }
+
+// ReadFile returns the whole of a file.
+func ReadFile(ctx context.Context, fs FS, path string) ([]byte, error) {
+	file, err := fs.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, file.Size())
+	if n, err := file.ReadAt(data, 0); n < len(data) {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return data, nil
+}
+
+// WriteFile writes a whole file, under the terms of Create.
+func WriteFile(ctx context.Context, fs FS, path string, data []byte) error {
+	w, err := fs.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Close()
 }
