@@ -1,0 +1,261 @@
+package datetime
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// cursor reads a string from left to right.
+type cursor struct {
+	text string
+	at   int
+}
+
+func (c *cursor) done() bool   { return c.at == len(c.text) }
+func (c *cursor) rest() string { return c.text[c.at:] }
+
+func (c *cursor) skip(b byte) bool {
+	if c.at < len(c.text) && c.text[c.at] == b {
+		c.at++
+		return true
+	}
+	return false
+}
+
+// skipWord ignores case.
+func (c *cursor) skipWord(word string) bool {
+	if rest := c.rest(); len(rest) < len(word) || !strings.EqualFold(rest[:len(word)], word) {
+		return false
+	}
+	c.at += len(word)
+	return true
+}
+
+// sign returns 0 where there is none.
+func (c *cursor) sign() int {
+	if c.skip('-') {
+		return -1
+	}
+	if c.skip('+') {
+		return 1
+	}
+	return 0
+}
+
+// digits counts the digits ahead.
+func (c *cursor) digits() int {
+	n := c.at
+	for n < len(c.text) && c.text[n]-'0' <= 9 {
+		n++
+	}
+	return n - c.at
+}
+
+func (c *cursor) number(fewest, most int) (value int, ok bool) {
+	start := c.at
+	for ; c.at < min(len(c.text), start+most) && c.text[c.at]-'0' <= 9; c.at++ {
+		value = value*10 + int(c.text[c.at]-'0')
+	}
+	return value, c.at-start >= fewest
+}
+
+// fraction reads n digits of a second as microseconds.
+func (c *cursor) fraction(n int) (micros int64) {
+	for i := range 6 {
+		if micros *= 10; i < n {
+			micros += int64(c.text[c.at+i] - '0')
+		}
+	}
+	c.at += n
+	return micros
+}
+
+// date reads a year, perhaps a month, and perhaps a day, without which it is not whole.
+func (c *cursor) date(yearDigits int) (date int32, whole, ok bool) {
+	sign, month, day := c.sign()|1, 1, 1
+	year, ok := c.number(4, yearDigits)
+	if ok && c.skip('-') {
+		if month, ok = c.number(1, 2); ok && c.skip('-') {
+			day, ok = c.number(1, 2)
+			whole = true
+		}
+	}
+	date, valid := MakeDate(sign*year, month, day)
+	return date, whole, ok && valid
+}
+
+// clock reads the rest of the text: an hour, perhaps minutes, and perhaps seconds and a zone.
+func (c *cursor) clock() (clock int64, zone string, ok bool) {
+	var minute, second int
+	var micros int64
+	hour, ok := c.number(1, 2)
+	if ok && c.skip(':') {
+		if minute, ok = c.number(1, 2); ok && c.skip(':') {
+			if second, ok = c.number(1, 2); c.skip('.') {
+				micros = c.fraction(c.digits())
+			}
+			zone, c.at = Trim(c.rest()), len(c.text)
+		}
+	}
+	clock, valid := Clock(hour, minute, second)
+	return clock + micros, zone, ok && valid && c.done()
+}
+
+// Trim removes the spaces and control characters that casts ignore around a value.
+func Trim(text string) string {
+	for text != "" && (text[0] <= ' ' || text[0] == 0x7f) {
+		text = text[1:]
+	}
+	for n := len(text); n > 0 && (text[n-1] <= ' ' || text[n-1] == 0x7f); n-- {
+		text = text[:n-1]
+	}
+	return text
+}
+
+// ParseDate reads a date as a cast does: 2024, 2024-3, 2024-03-09, or that and then a space or T and anything.
+func ParseDate(text string) (int32, bool) {
+	c := cursor{text: Trim(text)}
+	date, whole, ok := c.date(7)
+	return date, ok && (c.done() || whole && (c.skip(' ') || c.skip('T')))
+}
+
+// parseISO reads the usual spelling, 2024-03-09T10:11:12, from the start of text.
+func parseISO(text string) (int64, bool) {
+	if len(text) < 19 || text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+		return 0, false
+	}
+	var worst byte
+	pair := func(i int) int {
+		tens, ones := text[i]-'0', text[i+1]-'0'
+		worst = max(worst, tens, ones)
+		return int(tens)*10 + int(ones)
+	}
+	date, isDate := MakeDate(pair(0)*100+pair(2), pair(5), pair(8))
+	clock, isClock := Clock(pair(11), pair(14), pair(17))
+	return int64(date)*Day + clock, isDate && isClock && worst <= 9
+}
+
+// parseLocal returns a wall-clock time and the name of its zone, if the text has one.
+func parseLocal(text string) (local int64, zone string, ok bool) {
+	c := cursor{text: Trim(text)}
+	if local, ok = parseISO(c.text); ok {
+		if c.at = 19; c.skip('.') {
+			local += c.fraction(c.digits())
+		}
+		return local, Trim(c.rest()), true
+	}
+	var clock int64
+	date, whole, ok := c.date(6)
+	if ok && whole && (c.skip(' ') || c.skip('T')) {
+		clock, zone, ok = c.clock()
+	}
+	local, fits := Local(date, clock)
+	return local, zone, ok && fits && c.done()
+}
+
+// ParseTimestamp reads an instant as a cast does. A zone in the text wins over the given one.
+// A time without a date is today's.
+func ParseTimestamp(text string, zone *Zone) (int64, bool) {
+	local, name, ok := parseLocal(text)
+	today := !ok
+	if today {
+		c := cursor{text: Trim(text)}
+		if !c.skip('T') && !strings.Contains(c.text, ":") {
+			return 0, false
+		}
+		if local, name, ok = c.clock(); !ok {
+			return 0, false
+		}
+	}
+	in := *zone
+	if name == "Z" {
+		in = *UTC
+	} else if name != "" {
+		in, ok = findZone(name)
+	}
+	if today {
+		local += int64(DateOf(in.ToLocal(time.Now().UnixMicro()))) * Day
+	}
+	return in.ToInstant(local), ok
+}
+
+// ParseTimestampNTZ reads a wall-clock time as a cast does, ignoring a zone in the text.
+func ParseTimestampNTZ(text string) (int64, bool) {
+	local, name, ok := parseLocal(text)
+	if ok && name != "" {
+		_, ok = findZone(name)
+	}
+	return local, ok
+}
+
+// HasZone reports whether text is a timestamp that names its zone.
+func HasZone(text string) bool {
+	_, name, ok := parseLocal(text)
+	return ok && name != ""
+}
+
+// AppendDate appends a date as 2024-03-09.
+func AppendDate(dst []byte, date int32) []byte {
+	year, month, day := Civil(date)
+	dst = appendPadded(append(appendYear(dst, year, 4), '-'), month, 2)
+	return appendPadded(append(dst, '-'), day, 2)
+}
+
+// AppendTimestamp appends a wall-clock time as a cast does: 2024-03-09 10:11:12.5.
+func AppendTimestamp(dst []byte, local int64) []byte {
+	dst = appendClock(append(AppendDate(dst, DateOf(local)), ' '), local)
+	return appendFraction(dst, FloorMod(local, Second))
+}
+
+// AppendISO appends a wall-clock time as JSON and CSV have it: 2024-03-09T10:11:12.500.
+func AppendISO(dst []byte, local int64) []byte {
+	dst = appendClock(append(AppendDate(dst, DateOf(local)), 'T'), local)
+	return appendPadded(append(dst, '.'), int(FloorMod(local, Second)/Millisecond), 3)
+}
+
+// AppendISOInstant is AppendISO and then Z or the zone's offset.
+func AppendISOInstant(dst []byte, instant int64, zone *Zone) []byte {
+	offset := zone.Offset(instant)
+	return appendOffset(AppendISO(dst, instant+offset), offset, 3, true)
+}
+
+func appendClock(dst []byte, local int64) []byte {
+	seconds := int(FloorMod(local, Day) / Second)
+	dst = append(appendPadded(dst, seconds/3600, 2), ':')
+	dst = append(appendPadded(dst, seconds/60%60, 2), ':')
+	return appendPadded(dst, seconds%60, 2)
+}
+
+// appendFraction leaves out trailing zeros.
+func appendFraction(dst []byte, micros int64) []byte {
+	if micros == 0 {
+		return dst
+	}
+	width := 6
+	for ; micros%10 == 0; micros /= 10 {
+		width--
+	}
+	return appendPadded(append(dst, '.'), int(micros), width)
+}
+
+func appendYear(dst []byte, year, width int) []byte {
+	if year < 0 {
+		dst, year = append(dst, '-'), -year
+	} else if width >= 4 && year > 9999 && len(strconv.Itoa(year)) > width {
+		dst = append(dst, '+')
+	}
+	return appendPadded(dst, year, width)
+}
+
+func appendPadded(dst []byte, value, width int) []byte {
+	if width == 2 && value < 100 {
+		return append(dst, '0'+byte(value/10), '0'+byte(value%10))
+	}
+	for limit := 10; width > 1; limit, width = limit*10, width-1 {
+		if value < limit {
+			dst = append(dst, '0')
+		}
+	}
+	return strconv.AppendInt(dst, int64(value), 10)
+}
