@@ -27,6 +27,11 @@ func (b *Batch) Slice(from, to int) *Batch {
 	return &Batch{Rows: to - from, Columns: each(b.Columns, func(v *Vector) *Vector { return v.Slice(from, to) })}
 }
 
+// Compact returns the same rows, with text and lists in memory of their own.
+func (b *Batch) Compact() *Batch {
+	return &Batch{Rows: b.Rows, Columns: each(b.Columns, (*Vector).Compact)}
+}
+
 // Size estimates the bytes that b holds.
 func (b *Batch) Size() int {
 	size := 0

@@ -106,3 +106,21 @@ func each(vectors []*Vector, change func(*Vector) *Vector) []*Vector {
 	}
 	return out
 }
+
+// Compact returns the same rows in memory of their own, so that keeping them keeps nothing else alive.
+func (v *Vector) Compact() *Vector {
+	out := *v
+	if text, ok := v.values.(*flat[string]); ok {
+		all := make([]byte, 0, text.size()-len(text.memory()))
+		copies := make([]string, len(text.s))
+		for i, s := range text.s {
+			all = append(all, s...)
+			copies[i] = Freeze(all[len(all)-len(s):])
+		}
+		out.values = &flat[string]{copies}
+	} else if v.Offsets != nil {
+		out = *Concat(v, v.Slice(0, 0))
+	}
+	out.Children = each(out.Children, (*Vector).Compact)
+	return &out
+}

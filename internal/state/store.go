@@ -1,0 +1,237 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gnista-io/gnista/internal/rowcodec"
+)
+
+const (
+	// maxOverlayBytes is what an attempt's writes may hold in memory before they go to a file.
+	maxOverlayBytes = 32 << 20
+	// maxOverlayLayers keeps reads quick for an operator that alternates them with writes.
+	maxOverlayLayers = 8
+	// maxEntryBytes is far above any state that performs, and keeps lengths well within 32 bits.
+	maxEntryBytes = 1 << 30
+)
+
+// Store is one task attempt's view of its key groups. Reads see its own writes.
+//
+// A key is a prefix, which decides its key group, and a suffix, which may be empty. No prefix may
+// be a prefix of another. A key's expiry must never fall, not even across a deletion: expired
+// entries are dropped without a trace, which would uncover an older one. To move a time back,
+// make it part of the key.
+type Store struct {
+	ctx       context.Context
+	partition *partition
+	attempt   Attempt
+	floor     int64
+	files     int
+
+	stored  []*layer // in files, oldest first
+	overlay []*layer // only in memory, and newer
+	writes  []byte   // newer still, and unsorted
+	order   []pair   // the hash and offset of each of writes
+}
+
+// Attempt makes the names of a task's files unique.
+type Attempt struct{ Epoch, Batch, ID int64 }
+
+// ParseFile returns the epoch and batch in which a state file was begun.
+func ParseFile(name string) (epoch, batch int64, ok bool) {
+	_, err := fmt.Sscanf(name, "%d-%d-", &epoch, &batch)
+	return epoch, batch, err == nil
+}
+
+func (s *Store) newFileName() string {
+	s.files++
+	return fmt.Sprintf("%d-%d-%d-%d.run", s.attempt.Epoch, s.attempt.Batch, s.attempt.ID, s.files)
+}
+
+// Put sets the value of key, whose first prefix bytes are its prefix.
+func (s *Store) Put(key []byte, prefix int, value []byte, expiry int64) error {
+	return s.write(Entry{Key: key, Value: value, Expiry: expiry, hash: Hash(key[:prefix])})
+}
+
+// Delete removes key, whose entry has the given expiry.
+func (s *Store) Delete(key []byte, prefix int, expiry int64) error {
+	return s.write(Entry{Key: key, Expiry: expiry, hash: Hash(key[:prefix]), deleted: true})
+}
+
+func (s *Store) write(e Entry) error {
+	if size := len(e.Key) + len(e.Value); size > maxEntryBytes {
+		return fmt.Errorf("the state of one key is %d bytes, over the limit of %d: keep less for each key", size, maxEntryBytes)
+	}
+	e.Expiry = max(e.Expiry, math.MinInt64+1)
+	s.order = append(s.order, pair{e.hash, uint64(len(s.writes))})
+	if s.writes = e.append(s.writes); len(s.writes) < maxOverlayBytes/4 {
+		return nil
+	}
+	return s.seal()
+}
+
+// Scan visits the entries under each of some distinct prefixes: a prefix's together and by key, the
+// prefixes in no order. Writes made meanwhile are not seen.
+func (s *Store) Scan(prefixes *rowcodec.Rows, visit func(prefix int, e *Entry) error) error {
+	m, err := s.merger()
+	if err != nil || len(m.cursors) == 0 {
+		return err
+	}
+	wanted := make([]pair, prefixes.Len())
+	for i := range wanted {
+		wanted[i] = pair{Hash(prefixes.At(i)), uint64(i)}
+	}
+	return lookupAll(m, wanted, func(p pair, e *Entry) error {
+		if !bytes.HasPrefix(e.Key, prefixes.At(int(p.value))) {
+			return nil
+		}
+		return visit(int(p.value), e)
+	})
+}
+
+// lookupAll visits each wanted hash with each of its live entries.
+func lookupAll(m *merger, wanted []pair, visit func(pair, *Entry) error) (err error) {
+	sortPairs(wanted)
+	var entries []Entry
+	for i, p := range wanted {
+		if i == 0 || p.key != wanted[i-1].key {
+			if entries, err = m.lookup(p.key); err != nil {
+				return err
+			}
+		}
+		for e := range entries {
+			if entries[e].deleted {
+				continue
+			}
+			if err := visit(p, &entries[e]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// All visits every entry.
+func (s *Store) All(visit func(*Entry) error) error {
+	m, err := s.merger()
+	if err != nil {
+		return err
+	}
+	return m.all(func(e *Entry) error {
+		if e.deleted {
+			return nil
+		}
+		return visit(e)
+	})
+}
+
+// Expired visits the entries that expire by limit. The store must have IndexExpiry.
+func (s *Store) Expired(limit int64, visit func(*Entry) error) error {
+	m, err := s.merger()
+	if err != nil {
+		return err
+	}
+	var hashes []pair
+	for i := range m.cursors {
+		if hashes, err = m.cursors[i].appendExpired(hashes, limit); err != nil {
+			return err
+		}
+	}
+	sortPairs(hashes)
+	return lookupAll(m, slices.Compact(hashes), func(_ pair, e *Entry) error {
+		if e.Expiry > limit {
+			return nil
+		}
+		return visit(e)
+	})
+}
+
+// Evict makes Finish drop every entry that expires by limit, at no cost for each.
+func (s *Store) Evict(limit int64) { s.floor = max(s.floor, limit) }
+
+func (s *Store) merger() (*merger, error) {
+	err := s.seal()
+	return newMerger(slices.Concat(s.stored, s.overlay)), err
+}
+
+// seal sorts the newest writes into a layer.
+func (s *Store) seal() (err error) {
+	if len(s.order) == 0 {
+		return nil
+	}
+	sealed, err := s.partition.build(s.ctx, "", int64(len(s.order)), int64(len(s.writes)), s.sortedWrites)
+	if err != nil {
+		return err
+	}
+	s.overlay, s.writes, s.order = append(s.overlay, sealed), s.writes[:0], s.order[:0]
+	switch {
+	case totalBytes(s.overlay) >= maxOverlayBytes:
+		return s.flush(len(s.stored), math.MinInt64)
+	case len(s.overlay) > maxOverlayLayers:
+		sealed, err = s.partition.merge(s.ctx, "", s.overlay, math.MinInt64, false)
+		s.overlay = []*layer{sealed}
+	}
+	return err
+}
+
+// sortedWrites visits the last write of each key, in the order of a run.
+func (s *Store) sortedWrites(visit func(*Entry) error) error {
+	sortPairs(s.order)
+	var same []Entry
+	for i, p := range s.order {
+		same = append(same, Entry{})
+		same[len(same)-1].parse(s.writes[p.value:])
+		if i+1 < len(s.order) && s.order[i+1].key == p.key {
+			continue
+		}
+		slices.Reverse(same)
+		if err := visitEach(newestOfEachKey(same), visit); err != nil {
+			return err
+		}
+		same = same[:0]
+	}
+	return nil
+}
+
+// flush writes the overlay, merged with the stored layers from index from on, to one file.
+func (s *Store) flush(from int, floor int64) error {
+	inputs := slices.Concat(s.stored[from:], s.overlay)
+	written, err := s.partition.merge(s.ctx, s.newFileName(), inputs, floor, from == 0)
+	if err != nil {
+		return err
+	}
+	s.stored, s.overlay = s.stored[:from:from], nil
+	if written.Entries > 0 {
+		s.stored = append(s.stored, written)
+	}
+	return nil
+}
+
+// Finish makes the attempt's writes durable, and returns the version for a commit to name.
+func (s *Store) Finish() (Version, error) {
+	if err := s.seal(); err != nil {
+		return Version{}, err
+	}
+	expired := func(l *layer) bool { return l.MaxExpiry <= s.floor }
+	s.stored, s.overlay = slices.DeleteFunc(s.stored, expired), slices.DeleteFunc(s.overlay, expired)
+	if len(s.overlay) > 0 {
+		if err := s.flush(s.partition.inlineMergeFrom(s.stored), s.floor); err != nil {
+			return Version{}, err
+		}
+	}
+	version := Version{Merging: s.partition.merging()}
+	if floor := s.floor; floor != math.MinInt64 {
+		version.Floor = &floor
+	}
+	for _, l := range s.stored {
+		version.Runs = append(version.Runs, l.Run)
+	}
+	return version, nil
+}
+
+// Close ends the attempt, finished or not.
+func (s *Store) Close() { s.partition.unlock() }
