@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -151,4 +152,19 @@ func (z *Zone) ToInstantNear(local, near int64) int64 {
 		return local - offset
 	}
 	return z.ToInstant(local)
+}
+
+// SystemZone returns the name of this machine's zone, or UTC if it has none that is known.
+func SystemZone() string {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, region, ok := strings.Cut(name, "zoneinfo/"); ok {
+		name = region
+	}
+	if zone, ok := findZone(strings.TrimPrefix(name, ":")); ok {
+		return zone.name
+	}
+	return UTC.name
 }

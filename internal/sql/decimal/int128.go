@@ -153,3 +153,9 @@ func (a Int128) AppendBytes(dst []byte) []byte {
 	}
 	return append(dst, buf[start:]...)
 }
+
+// Product returns a*b, which always fits.
+func Product(a, b int64) Int128 {
+	hi, lo := bits.Mul64(uint64(a), uint64(b))
+	return Int128{Lo: lo, Hi: int64(hi) - a>>63&b - b>>63&a}
+}

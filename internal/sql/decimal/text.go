@@ -155,3 +155,12 @@ func FromFloat(f float64, precision, scale int) (Int128, error) {
 	var buf [32]byte
 	return Parse(string(strconv.AppendFloat(buf[:0], f, 'e', -1, 64)), precision, scale)
 }
+
+// AppendScientific is Append, except that as in Java a value below a millionth has an exponent: 1.5E-7.
+func AppendScientific(dst []byte, a Int128, scale int) []byte {
+	if scale > 6 && a.Fits(scale-6) {
+		point := a.Digits() - 1
+		return strconv.AppendInt(append(Append(dst, a, point), 'E'), int64(point-scale), 10)
+	}
+	return Append(dst, a, scale)
+}

@@ -1,0 +1,80 @@
+package aggregate
+
+import (
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/types"
+)
+
+const (
+	overX  = " OVER (ORDER BY x) FROM VALUES (5), (7) t(x) ORDER BY x DESC => "
+	events = " FROM VALUES (TIMESTAMP'2024-03-09 10:07:00') t(ts) GROUP BY "
+)
+
+// Planned holds the functions that become operators of a plan, and so have no kernel.
+var Planned = []*Func{
+	windowOnly("row_number()", "The row's place in its partition, from 1.", "row_number()"+overX+"2", On("-> int", Maker{})),
+	windowOnly("rank()", "One more than the number of rows that sort before this one.", "rank()"+overX+"2", On("-> int", Maker{})),
+	windowOnly("dense_rank()", "The rank, without gaps after ties.", "dense_rank()"+overX+"2", On("-> int", Maker{})),
+	windowOnly("percent_rank()", "The rank, scaled to run from 0 to 1.", "percent_rank()"+overX+"1.0", On("-> double", Maker{})),
+	windowOnly("cume_dist()", "The share of rows that sort no later than this one.", "cume_dist()"+overX+"1.0", On("-> double", Maker{})),
+	windowOnly("ntile([n])", "Which of n even buckets the row falls in, from 1.", "ntile(2)"+overX+"2", On("int!=1 -> int", Maker{}).Then(lastIsPositive)),
+	windowOnly("lag(x[, offset[, default]])", "x in an earlier row.", "lag(x)"+overX+"5", On("any, int!=1, any=null", Maker{}).Then(bindOffset)),
+	windowOnly("lead(x[, offset[, default]])", "x in a later row.", "lead(x, 1, 0)"+overX+"0", On("any, int!=1, any=null", Maker{}).Then(bindOffset)),
+	windowOnly("nth_value(x, n)", "x in row n of the frame, from 1.", "nth_value(x, 2)"+overX+"7", On("any, int! -> $0", Maker{}).Then(lastIsPositive)),
+
+	generator("explode(collection)", "A row for each element of an array or entry of a map.", "explode(array(7)) => 7"),
+	generator("explode_outer(collection)", "explode, with a row of nulls for an empty or null collection.", "explode_outer(array()) => NULL"),
+	generator("posexplode(collection)", "explode, after a column of positions from 0.", "posexplode(array(7)) => 0"),
+	generator("posexplode_outer(collection)", "posexplode, with a row of nulls for an empty or null collection.", "posexplode_outer(array()) => NULL"),
+	generator("inline(array)", "A row for each struct in an array, with its fields as columns.", "inline(array(struct(7, 'a'))) => 7"),
+	generator("inline_outer(array)", "inline, with a row of nulls for an empty or null array.", "inline_outer(array(struct(7))) => 7"),
+	generator("stack(n, value, ...)", "Deals the values out into n rows.", "stack(1, 7, 8) => 7"),
+
+	Define("window(time, length[, slide[, offset]])", "The tumbling or sliding windows that hold a time, as structs of start and end.",
+		"window.start"+events+"window(ts, '5 minutes') => 2024-03-09 10:05:00", misplaced),
+	Define("session_window(time, gap)", "In GROUP BY, the run of rows that lie within a gap of each other.",
+		"session_window.end"+events+"session_window(ts, '5 minutes') => 2024-03-09 10:12:00", misplaced),
+	Define("window_time(window)", "The last microsecond of a window.", "window_time(window)"+events+"window(ts, '5 minutes') => 2024-03-09 10:09:59.999999",
+		Rewrite("struct", func(b *Binder, a []*expr.Expr) *expr.Expr {
+			if f := a[0].Type.Fields; len(f) != 2 || !f[1].Type.IsTimestamp() {
+				return b.Unexpected(0, "a window")
+			}
+			return b.Call("add_interval", b.Call("getfield", a[0], Int(1)), expr.Literal(types.DayTime, int64(-1)))
+		})),
+	Define("grouping(column)", "1 where a grouping set leaves the column out, else 0.", "grouping(x) FROM VALUES (5) t(x) GROUP BY ROLLUP(x) ORDER BY x => 1", misplaced),
+	Define("grouping_id([column, ...])", "The grouping of each column, as the bits of a number.", "grouping_id() FROM VALUES (5, 6) t(x, y) GROUP BY ROLLUP(x, y) ORDER BY x => 3", misplaced),
+}
+
+var misplaced = Rewrite("any...", func(b *Binder, a []*expr.Expr) *expr.Expr {
+	return b.Fail(sqlerr.Unsupported("%s cannot stand here.", b.Result(types.Null, a...)))
+})
+
+func windowOnly(head, doc, example string, o *Overload) *Func {
+	return Define(head, doc, example, o).As(WindowOnly)
+}
+
+func generator(head, doc, example string) *Func {
+	return Define(head, doc, example, misplaced).As(Generator)
+}
+
+func lastIsPositive(b *Binder, a []*expr.Expr) *expr.Expr {
+	if n, _ := WholeValue(a[len(a)-1]); n <= 0 {
+		return b.Mismatch("VALUE_OUT_OF_RANGE", "%s must be positive", a[len(a)-1])
+	}
+	return b.Same(a)
+}
+
+func bindOffset(b *Binder, a []*expr.Expr) *expr.Expr {
+	if a[1].Value == nil {
+		return b.Mismatch("UNEXPECTED_NULL", "the offset must not be null")
+	}
+	if Wider(a[0].Type, a[2].Type, true, true) == nil {
+		return b.Unexpected(2, a[0].Type.SQL())
+	}
+	if a[0].Type.Kind == types.KindNull {
+		a[0] = b.Cast(a[0], a[2].Type)
+	}
+	return b.Result(a[0].Type, a[0], a[1], b.Cast(a[2], a[0].Type))
+}

@@ -1,0 +1,35 @@
+package function
+
+import (
+	"github.com/gnista-io/gnista/internal/sql/function/aggregate"
+	"github.com/gnista-io/gnista/internal/sql/function/cast"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/operator"
+)
+
+// families lists every function, under the manual's headings.
+var families = []struct {
+	name  string
+	funcs []*Func
+}{
+	{"Operators and conditionals", operator.Funcs},
+	{"Conversion", cast.Funcs},
+	{"Aggregates", aggregate.Funcs},
+	{"Windows and generators", aggregate.Planned},
+}
+
+var catalog = func() kernel.Catalog {
+	byName := kernel.Catalog{}
+	for _, family := range families {
+		for _, f := range family.funcs {
+			f.Family = family.name
+			for _, name := range append([]string{f.Name}, f.Aliases...) {
+				if byName[name] != nil {
+					panic("function: " + name + " is declared twice")
+				}
+				byName[name] = f
+			}
+		}
+	}
+	return byName
+}()

@@ -1,0 +1,194 @@
+// Package operator holds SQL's operators and conditional expressions.
+//
+// Invariant: a branch is computed only for the rows that reach it, unless nobody could tell.
+package operator
+
+import (
+	"slices"
+
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/types"
+)
+
+// Funcs holds the operators and conditionals.
+var Funcs = slices.Concat(arithmeticFuncs, bitFuncs, comparisonFuncs, conditionalFuncs)
+
+var arithmeticFuncs = []*Func{
+	Define("+(a + b)", "Adds numbers or intervals, or moves a date or timestamp.", "1 + 2 => 3", arithmetic(add).Then(bindAdd)),
+	Define("-(a - b)", "Subtracts. Two dates or timestamps give an interval.", "DATE'2024-03-01' - DATE'2024-02-01' => INTERVAL '29' DAY", arithmetic(subtract).Then(bindSubtract)),
+	Define("*(a * b)", "Multiplies a number or an interval.", "1.5 * 3 => 4.5", arithmetic(multiply).Then(bindMultiply)),
+	Define("/(a / b)", "Divides, keeping the fraction.", "7 / 2 => 3.5", arithmetic(divide).Then(bindDivide)),
+	Define("div(a div b)", "Divides and drops the fraction.", "7 div 2 => 3", arithmetic(quotient).Then(bindQuotient)),
+	Define("%|mod(a % b)", "The remainder, with the sign of a.", "-7 % 3 => -1", arithmetic(remainder).Then(remainder.bind)),
+	Define("pmod(a, b)", "The remainder, made positive.", "pmod(-7, 3) => 2", arithmetic(modulus).Then(modulus.bind)),
+	Define("try_add(a, b)", "a + b, or null on overflow.", "try_add(2147483647, 1) => NULL", TryOf("+")),
+	Define("try_subtract(a, b)", "a - b, or null on overflow.", "try_subtract(3, 1) => 2", TryOf("-")),
+	Define("try_multiply(a, b)", "a * b, or null on overflow.", "try_multiply(65536, 65536) => NULL", TryOf("*")),
+	Define("try_divide(a, b)", "a / b, or null where b is zero.", "try_divide(1, 0) => NULL", TryOf("/")),
+	Define("try_mod(a, b)", "a % b, or null where b is zero.", "try_mod(1, 0) => NULL", TryOf("%")),
+	Define("negative(x)", "The opposite of a number or interval, as -x is.", "negative(2) => -2", append(signed(negate(false)), On("interval -> $0", Map1(negateInterval)))...),
+	Define("abs(x)", "The magnitude of a number or interval.", "abs(-1.5) => 1.5", signed(negate(true))...),
+	Define("positive(x)", "Its argument, as +x is.", "positive(2) => 2", append(signed(Relabel), On("interval -> $0", Relabel))...),
+	Internal("multiply_interval", scaleInterval(multiply)...),
+	Internal("divide_interval", scaleInterval(divide)...),
+}
+
+func signed(m Maker) []*Overload {
+	return []*Overload{On("numeric -> $0", m), On("ym -> $0", m), On("dt -> $0", m)}
+}
+
+// operation is an arithmetic operator.
+type operation uint8
+
+const (
+	add operation = iota
+	subtract
+	multiply
+	divide
+	quotient
+	remainder
+	modulus
+)
+
+func arithmetic(op operation) *Overload {
+	return On("any, any", Maker{Run: op.run, Cheap: op <= multiply, Fails: func(e *expr.Expr, s expr.Settings) bool {
+		switch t := e.Type; {
+		case op >= divide && t.Kind != types.KindDecimal && isSafeDivisor(e.Args[1]):
+			return false
+		case op <= multiply && (IsFloating(t) || t.Kind == types.KindDecimal && t.Precision < types.MaxPrecision):
+			return false
+		}
+		return s.ANSI || IsInterval(e.Args[0].Type)
+	}})
+}
+
+func isSafeDivisor(e *expr.Expr) bool {
+	n, _ := WholeValue(e)
+	f, _ := e.Value.(float64)
+	return n > 0 || f > 0
+}
+
+func isText(t *types.Type) bool { return t.Kind == types.KindString }
+func isVoid(t *types.Type) bool { return t.Kind == types.KindNull }
+
+func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
+	l, r := a[0], a[1]
+	if IsInterval(l.Type) && !IsInterval(r.Type) || r.Type.Kind == types.KindDate && !IsDatetime(l.Type) {
+		l, r = r, l
+	}
+	switch {
+	case IsInterval(r.Type) && (IsDatetime(l.Type) || isText(l.Type)):
+		return move(b, l, r)
+	case l.Type.Kind == types.KindDate:
+		return b.Call("date_add", l, r)
+	case l.Type.IsTimestamp() && isVoid(r.Type):
+		return b.Cast(r, l.Type)
+	}
+	return add.bind(b, a)
+}
+
+// move adds an interval to a date, a timestamp or a string that spells one.
+func move(b *Binder, start, by *expr.Expr) *expr.Expr {
+	switch t := by.Type; {
+	case isText(start.Type) && t.Kind != types.KindYearMonth:
+		return b.Cast(b.Call("add_interval", b.Cast(start, types.Timestamp), by), types.String)
+	case start.Type.Kind == types.KindDate && t.Kind == types.KindDayTime && t.To != types.Day:
+		start = b.Cast(start, types.Timestamp)
+	}
+	return b.Call("add_interval", start, by)
+}
+
+func bindSubtract(b *Binder, a []*expr.Expr) *expr.Expr {
+	switch l, r := a[0].Type, a[1].Type; {
+	case IsInterval(r) && (IsDatetime(l) || isText(l)):
+		return move(b, a[0], b.Call("negative", a[1]))
+	case l.IsTimestamp() || r.IsTimestamp():
+		if t := Wider(l, r, true, true); t != nil {
+			return b.Call("subtract_times", b.Cast(a[0], t), b.Cast(a[1], t))
+		}
+	case r.Kind == types.KindDate:
+		return b.Cast(b.Call("datediff", a...), types.IntervalOf(types.Day, types.Day))
+	case l.Kind == types.KindDate && isText(r) && b.ANSI:
+		return b.Call("-", a[0], b.Cast(a[1], types.Date))
+	case l.Kind == types.KindDate:
+		return b.Call("date_sub", a...)
+	}
+	return subtract.bind(b, a)
+}
+
+func bindMultiply(b *Binder, a []*expr.Expr) *expr.Expr {
+	switch {
+	case IsInterval(a[0].Type):
+		return b.Call("multiply_interval", a...)
+	case IsInterval(a[1].Type):
+		return b.Call("multiply_interval", a[1], a[0])
+	}
+	return multiply.bind(b, a)
+}
+
+func bindDivide(b *Binder, a []*expr.Expr) *expr.Expr {
+	if IsInterval(a[0].Type) {
+		return b.Call("divide_interval", a...)
+	}
+	return divide.bind(b, a)
+}
+
+func bindQuotient(b *Binder, a []*expr.Expr) *expr.Expr {
+	if e := quotient.bind(b, a); !IsFloating(e.Type) {
+		return b.Result(types.Long, e.Args...)
+	}
+	return b.Mismatch("BINARY_OP_WRONG_TYPE", "div takes whole numbers, decimals or intervals, not %s", b.Types())
+}
+
+func (op operation) bind(b *Binder, a []*expr.Expr) *expr.Expr {
+	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
+	if !b.ANSI && isText(l) {
+		a[0], l = b.Cast(a[0], types.Double), types.Double
+	}
+	if !b.ANSI && isText(r) {
+		a[1], r = b.Cast(a[1], types.Double), types.Double
+	}
+	t := Wider(l, r, b.ANSI, true)
+	switch {
+	case t == nil:
+		return b.Mismatch("BINARY_OP_DIFF_TYPES", "the operands have types that do not mix: %s", b.Types())
+	case IsInterval(t) && (op <= subtract || op == quotient && IsUnits(t)):
+	case t.Kind == types.KindDecimal:
+		if isVoid(l) || isVoid(r) {
+			l, r = t, t
+		}
+		l, r = DecimalFor(l), DecimalFor(r)
+		return b.Result(op.decimalType(l, r), b.Cast(a[0], l), b.Cast(a[1], r))
+	case op == quotient && (t.IsIntegral() || isVoid(t)):
+		t = types.Long
+	case isVoid(t) || op == divide && t.IsNumeric():
+		if isText(l) || isText(r) {
+			a[0], a[1] = b.Cast(a[0], t), b.Cast(a[1], t)
+		}
+		t = types.Double
+	case !t.IsNumeric():
+		return b.Mismatch("BINARY_OP_WRONG_TYPE", "the operands must be numbers, not %s", b.Types())
+	}
+	return b.Result(t, b.Cast(a[0], t), b.Cast(a[1], t))
+}
+
+// minAdjustedScale is how many digits after the point survive when a result needs more than 38.
+const minAdjustedScale = 6
+
+func (op operation) decimalType(l, r *types.Type) *types.Type {
+	lWhole, rWhole := l.Precision-l.Scale, r.Precision-r.Scale
+	whole, scale := min(lWhole, rWhole), max(l.Scale, r.Scale)
+	switch op {
+	case add, subtract:
+		whole = max(lWhole, rWhole) + 1
+	case multiply:
+		whole, scale = lWhole+rWhole+1, l.Scale+r.Scale
+	case divide:
+		whole, scale = lWhole+r.Scale, max(minAdjustedScale, l.Scale+r.Precision+1)
+	}
+	if whole+scale > types.MaxPrecision {
+		return types.Decimal(types.MaxPrecision, max(types.MaxPrecision-whole, min(scale, minAdjustedScale)))
+	}
+	return types.Decimal(whole+scale, scale)
+}

@@ -1,0 +1,257 @@
+package operator
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gnista-io/gnista/internal/rowcodec"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
+)
+
+var comparisonFuncs = []*Func{
+	Define("=|==(a = b)", "Whether two values are equal. NaN equals itself.", "1 = 1.0 => true", comparison(equal)),
+	Define("!=|<>(a != b)", "Whether two values differ.", "1 != 2 => true", comparison(less|greater)),
+	Define("<(a < b)", "Whether a is less than b.", "'a' < 'b' => true", comparison(less)),
+	Define("<=(a <= b)", "Whether a is at most b.", "2 <= 2 => true", comparison(less|equal)),
+	Define(">(a > b)", "Whether a is greater than b.", "array(1, 2) > array(1) => true", comparison(greater)),
+	Define(">=(a >= b)", "Whether a is at least b.", "1 >= 2 => false", comparison(greater|equal)),
+	Define("<=>|equal_null(a <=> b)", "Whether two values are equal or both null.", "NULL <=> NULL => true",
+		On("any, any -> boolean", Maker{Run: equalOrBothNull, Cheap: true}).Then(equal.bind)),
+	Define("between(x between low AND high)", "Whether x is at least low and at most high.", "2 BETWEEN 1 AND 3 => true",
+		Rewrite("any, any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+			return b.Call("and", b.Call(">=", a[0], a[1]), b.Call("<=", a[0], a[2]))
+		})),
+	Define("in(x in (values))", "Whether x equals one of the values; null if it might.", "2 IN (1, 2) => true",
+		On("any, any... -> boolean", Maker{Lazy: compileIn}).Then(bindIn)),
+	Define("isnull(x)", "Whether x is null.", "isnull(NULL) => true", On("any -> boolean", nullTest(true))),
+	Define("isnotnull(x)", "Whether x is not null.", "isnotnull(1) => true", On("any -> boolean", nullTest(false))),
+	Define("greatest(a, b, ...)", "The greatest value that is not null.", "greatest(1, NULL, 3) => 3", On("E~, E~, E~... -> E", extreme(1)).Then(Ordered)),
+	Define("least(a, b, ...)", "The least value that is not null.", "least(1, NULL, 3) => 1", On("E~, E~, E~... -> E", extreme(-1)).Then(Ordered)),
+}
+
+// outcomes is the set of orders for which a comparison is true.
+type outcomes uint8
+
+const (
+	less outcomes = 1 << iota
+	equal
+	greater
+)
+
+func comparison(want outcomes) *Overload {
+	return On("any, any -> boolean", Maker{Cheap: true, Run: func(c *Call) *vector.Vector {
+		return vector.Of(c.Type, want.compare(c.Args[0], c.Args[1]), vector.EitherNull(c.Args[0].Nulls, c.Args[1].Nulls))
+	}}).Then(want.bind)
+}
+
+func (want outcomes) isEquality() bool { return want == equal || want == less|greater }
+
+func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
+	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
+	t := Wider(l, byPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
+	if isText(r) || r.Kind == types.KindBoolean && !isText(l) {
+		l, r = r, l
+	}
+	switch {
+	case t != nil || b.ANSI:
+	case isText(l) && r.Kind == types.KindDecimal:
+		t = types.Double
+	case isText(l) && !r.IsNested(), l.Kind == types.KindBoolean && r.IsNumeric() && want.isEquality():
+		t = r
+	}
+	switch {
+	case t == nil:
+		return b.Mismatch("BINARY_OP_DIFF_TYPES", "the operands have types that do not mix: %s", b.Types())
+	case !Comparable(t) || !want.isEquality() && !Orderable(t):
+		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
+	}
+	return b.Result(types.Boolean, b.Cast(a[0], t), b.Cast(a[1], t))
+}
+
+// byPosition gives t the field names of like, for comparisons ignore them.
+func byPosition(t, like *types.Type) *types.Type {
+	children, others := t.Children(), like.Children()
+	if !t.IsNested() || t.Kind != like.Kind || len(children) != len(others) {
+		return t
+	}
+	for i := range children {
+		children[i] = byPosition(children[i], others[i])
+	}
+	return WithChildren(like, children)
+}
+
+func (want outcomes) compare(a, b *vector.Vector) []bool {
+	switch values := a.Data().(type) {
+	case []int32:
+		return compareOrdered(want, values, vector.Values[int32](b))
+	case []int64:
+		return compareOrdered(want, values, vector.Values[int64](b))
+	case []string:
+		return compareOrdered(want, values, vector.Values[string](b))
+	case []float64:
+		out, others := make([]bool, len(values)), vector.Values[float64](b)
+		for i, x := range values {
+			out[i] = want>>(vector.CompareFloats(x, others[i])+1)&1 == 1
+		}
+		return out
+	}
+	out := make([]bool, a.Len())
+	for i := range out {
+		out[i] = want>>(vector.Compare(a, i, b, i)+1)&1 == 1
+	}
+	return out
+}
+
+func compareOrdered[T cmp.Ordered](want outcomes, a, b []T) []bool {
+	out, flip := make([]bool, len(a)), want&(want-1) != 0
+	if flip {
+		want ^= less | equal | greater
+	}
+	if want == greater {
+		a, b = b, a
+	}
+	if b = b[:len(a)]; want == equal {
+		for i, x := range a {
+			out[i] = (x == b[i]) != flip
+		}
+		return out
+	}
+	for i, x := range a {
+		out[i] = (x < b[i]) != flip
+	}
+	return out
+}
+
+func equalOrBothNull(c *Call) *vector.Vector {
+	a, b := c.Args[0], c.Args[1]
+	out := equal.compare(a, b)
+	for i, null := range vector.EitherNull(a.Nulls, b.Nulls) {
+		if null {
+			out[i] = a.IsNull(i) == b.IsNull(i)
+		}
+	}
+	return vector.Of(c.Type, out, nil)
+}
+
+func nullTest(wantNull bool) Maker {
+	return Maker{Cheap: true, Run: func(c *Call) *vector.Vector {
+		out := make([]bool, c.Rows)
+		for i := range out {
+			out[i] = c.Args[0].IsNull(i) == wantNull
+		}
+		return vector.Of(c.Type, out, nil)
+	}}
+}
+
+func extreme(sign int) Maker {
+	return Build(func(c *Call, out *vector.Builder) {
+		best := c.Args[0]
+		for _, arg := range c.Args[1:] {
+			if !arg.IsNull(c.Row) && (best.IsNull(c.Row) || vector.Compare(arg, c.Row, best, c.Row) == sign) {
+				best = arg
+			}
+		}
+		out.AppendRow(best, c.Row)
+	}).Safe()
+}
+
+func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
+	for i, arg := range a {
+		a[i] = b.Cast(arg, byPosition(arg.Type, a[0].Type))
+	}
+	if t := b.Unify(a, 0, 1); !Comparable(t) {
+		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
+	}
+	return b.Same(a)
+}
+
+// compileIn looks literals up in a set, and compares the other values one by one.
+func compileIn(c *Call) Evaluator {
+	subject, literals := c.Compile(c.Expr.Args[0]), vector.NewBuilder(c.Expr.Args[0].Type, 0)
+	var others []Evaluator
+	hasNull := false
+	for _, arg := range c.Expr.Args[1:] {
+		switch {
+		case arg.Op != expr.OpLiteral:
+			others = append(others, c.Compile(arg))
+		case arg.Value == nil:
+			hasNull = true
+		default:
+			literals.AppendValue(arg.Value)
+		}
+	}
+	member := newSet(literals.Finish())
+	return func(b *vector.Batch) (*vector.Vector, error) {
+		v, err := subject(b)
+		if err != nil {
+			return nil, err
+		}
+		found := member(v)
+		var unknown []bool
+		if hasNull {
+			unknown = slices.Repeat([]bool{true}, b.Rows)
+		}
+		for _, other := range others {
+			w, err := other(b)
+			if err != nil {
+				return nil, err
+			}
+			for i, same := range equal.compare(v, w) {
+				found[i] = found[i] || same && !w.IsNull(i)
+			}
+			unknown = vector.EitherNull(unknown, w.Nulls)
+		}
+		unknown = slices.Clone(unknown)
+		for i := range unknown {
+			unknown[i] = unknown[i] && !found[i]
+		}
+		return vector.Of(c.Type, found, vector.EitherNull(v.Nulls, unknown)), nil
+	}
+}
+
+// newSet returns a test of which rows are among the members.
+func newSet(members *vector.Vector) func(*vector.Vector) []bool {
+	switch values := members.Data().(type) {
+	case []int32:
+		return setOf(values, vector.Values[int32])
+	case []int64:
+		return setOf(values, vector.Values[int64])
+	case []string:
+		return setOf(values, vector.Values[string])
+	}
+	keys := func(v *vector.Vector) []string {
+		var arena vector.Arena
+		var key []byte
+		out := make([]string, v.Len())
+		for i := range out {
+			key = rowcodec.AppendKey(key[:0], v, i)
+			out[i] = arena.Copy(key)
+		}
+		return out
+	}
+	return setOf(keys(members), keys)
+}
+
+// maxScanned is the size up to which scanning a list beats hashing.
+const maxScanned = 8
+
+func setOf[T comparable](members []T, values func(*vector.Vector) []T) func(*vector.Vector) []bool {
+	set := make(map[T]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return func(v *vector.Vector) []bool {
+		out := make([]bool, v.Len())
+		for i, value := range values(v) {
+			if len(members) <= maxScanned {
+				out[i] = slices.Contains(members, value)
+			} else {
+				out[i] = set[value]
+			}
+		}
+		return out
+	}
+}
