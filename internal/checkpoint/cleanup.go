@@ -1,0 +1,160 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gnista-io/gnista/internal/state"
+	"github.com/gnista-io/gnista/internal/storage"
+)
+
+// maxCleanUpInterval, in batches, bounds what a restart reads and what clean-up deletes at once.
+const maxCleanUpInterval = 50
+
+// Retention says how far back a checkpoint can be rewound. A zero Age or Bytes is no limit.
+type Retention struct {
+	Batches int
+	Age     time.Duration
+	Bytes   int64
+}
+
+// oldestKept returns the index of the oldest batch that retention asks for.
+func (r Retention) oldestKept(batches []Batch, now time.Time) int {
+	oldest := max(len(batches)-r.Batches, 0)
+	if r.Age == 0 && r.Bytes == 0 {
+		return oldest
+	}
+	counted, total := map[string]bool{}, int64(0)
+	for i := len(batches) - 1; i >= oldest; i-- {
+		for id, store := range batches[i].Commit.Stores {
+			for _, run := range store.Runs {
+				if name := id + "/" + run.File; !counted[name] {
+					counted[name], total = true, total+run.Bytes
+				}
+			}
+		}
+		if r.Bytes > 0 && total > r.Bytes || r.Age > 0 && now.Sub(time.UnixMicro(batches[i].Plan.Time)) > r.Age {
+			return min(i+1, len(batches)-1)
+		}
+	}
+	return oldest
+}
+
+// Maintain is called between batches. Now and then it saves the sources' positions, and drops the batches
+// that retention lets go, with the state that only they need.
+func (l *Log) Maintain(ctx context.Context, r Retention, now time.Time, snapshot func() (map[string][]byte, error)) error {
+	if l.Unfinished != nil || len(l.Replay) > 0 || len(l.Batches) == 0 {
+		return nil
+	}
+	oldest, last := r.oldestKept(l.Batches, now), len(l.Batches)-1
+	kept := last + 1 - oldest
+	if oldest == 0 {
+		kept = r.Batches
+	}
+	if last-l.newestPositions(last) >= min(max(kept/2, 1), maxCleanUpInterval) {
+		positions, err := snapshot()
+		if err != nil {
+			return err
+		}
+		entry := l.Batches[last].commitEntry
+		if err := l.put(ctx, l.path(positionsDir, entry), positions); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		l.positions = append(l.positions, entry)
+	}
+	if first := l.newestPositions(oldest); first > 0 {
+		return l.raiseFloor(ctx, first)
+	}
+	return nil
+}
+
+// newestPositions returns the last batch, up to an index, after which positions were saved, or -1.
+func (l *Log) newestPositions(upTo int) int {
+	for upTo >= 0 && !slices.Contains(l.positions, l.Batches[upTo].commitEntry) {
+		upTo--
+	}
+	return upTo
+}
+
+func (l *Log) raiseFloor(ctx context.Context, first int) error {
+	floor := l.Batches[first].planEntry
+	if err := l.put(ctx, l.path(floorDir, floor), struct{}{}); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	l.floor, l.Batches = floor, slices.Delete(l.Batches, 0, first)
+	l.positions = slices.DeleteFunc(l.positions, func(n int64) bool { return n < floor })
+	return l.Sweep(ctx)
+}
+
+// Sweep deletes what lies below the floor, and the state that no kept batch names. No batch may be running.
+func (l *Log) Sweep(ctx context.Context) error {
+	for _, dir := range []string{logDir, positionsDir, floorDir} {
+		numbers, err := l.list(ctx, dir)
+		for _, n := range numbers {
+			if n < l.floor && err == nil {
+				err = l.files.Remove(ctx, l.path(dir, n))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return l.sweepState(ctx)
+}
+
+// SweepTemporary deletes the half-written entries of drivers that were killed. A later driver that
+// loses one of its own to this fails to append it, which is safe.
+func (l *Log) SweepTemporary(ctx context.Context) error {
+	for _, dir := range []string{"", logDir, positionsDir, floorDir} {
+		err := l.removeFrom(ctx, storage.Join(l.Dir, dir), func(name string) bool { return strings.HasPrefix(name, storage.TemporaryPrefix) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Log) sweepState(ctx context.Context) error {
+	stores, err := l.listAll(ctx, l.StateDir())
+	if err != nil {
+		return err
+	}
+	for _, store := range stores {
+		if !store.IsDir {
+			continue
+		}
+		named := map[string]bool{}
+		for _, b := range l.Batches {
+			for _, run := range b.Commit.Stores[path.Base(store.Path)].Runs {
+				named[run.File] = true
+			}
+		}
+		for _, file := range l.Last().Commit.Stores[path.Base(store.Path)].Merging {
+			epoch, _, _ := state.ParseFile(file)
+			named[file] = named[file] || epoch == l.Epoch // an earlier driver's merges have died with it
+		}
+		err := l.removeFrom(ctx, store.Path, func(name string) bool {
+			epoch, _, ok := state.ParseFile(name)
+			return ok && epoch <= l.Epoch && !named[name]
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Log) removeFrom(ctx context.Context, dir string, unwanted func(name string) bool) error {
+	infos, err := l.listAll(ctx, dir)
+	for _, info := range infos {
+		if err == nil && unwanted(path.Base(info.Path)) {
+			err = l.files.Remove(ctx, info.Path)
+		}
+	}
+	return err
+}

@@ -1,0 +1,26 @@
+package state
+
+import "strings"
+
+// Schema is what a checkpoint records of a store. Values only ever grow at the end, so old entries stay readable.
+type Schema struct {
+	Kind   string `json:"kind"`
+	Keys   []Slot `json:"keys,omitempty"`
+	Values []Slot `json:"values,omitempty"`
+}
+
+// Slot is a stored column. Its name spells how it is computed from the sources, so aliases do not matter.
+type Slot struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Dropped bool   `json:"dropped,omitempty"`
+}
+
+func (s Schema) String() string {
+	var keys []string
+	for _, key := range s.Keys {
+		keys = append(keys, key.Name+" "+key.Type)
+	}
+	return s.Kind + " by (" + strings.Join(keys, ", ") + ")"
+}
+
