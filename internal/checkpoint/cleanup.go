@@ -46,10 +46,10 @@ func (r Retention) oldestKept(batches []Batch, now time.Time) int {
 }
 
 // Maintain is called between batches. Now and then it saves the sources' positions, and drops the batches
-// that retention lets go, with the state that only they need.
-func (l *Log) Maintain(ctx context.Context, r Retention, now time.Time, snapshot func() (map[string][]byte, error)) error {
+// that retention lets go. If it has dropped any, Sweep has files to delete.
+func (l *Log) Maintain(ctx context.Context, r Retention, now time.Time, snapshot func() (map[string][]byte, error)) (dropped bool, err error) {
 	if l.Unfinished != nil || len(l.Replay) > 0 || len(l.Batches) == 0 {
-		return nil
+		return false, nil
 	}
 	oldest, last := r.oldestKept(l.Batches, now), len(l.Batches)-1
 	kept := last + 1 - oldest
@@ -59,18 +59,18 @@ func (l *Log) Maintain(ctx context.Context, r Retention, now time.Time, snapshot
 	if last-l.newestPositions(last) >= min(max(kept/2, 1), maxCleanUpInterval) {
 		positions, err := snapshot()
 		if err != nil {
-			return err
+			return false, err
 		}
 		entry := l.Batches[last].commitEntry
 		if err := l.put(ctx, l.path(positionsDir, entry), positions); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
+			return false, err
 		}
 		l.positions = append(l.positions, entry)
 	}
 	if first := l.newestPositions(oldest); first > 0 {
-		return l.raiseFloor(ctx, first)
+		return true, l.raiseFloor(ctx, first)
 	}
-	return nil
+	return false, nil
 }
 
 // newestPositions returns the last batch, up to an index, after which positions were saved, or -1.
@@ -88,7 +88,7 @@ func (l *Log) raiseFloor(ctx context.Context, first int) error {
 	}
 	l.floor, l.Batches = floor, slices.Delete(l.Batches, 0, first)
 	l.positions = slices.DeleteFunc(l.positions, func(n int64) bool { return n < floor })
-	return l.Sweep(ctx)
+	return nil
 }
 
 // Sweep deletes what lies below the floor, and the state that no kept batch names. No batch may be running.
