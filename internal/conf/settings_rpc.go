@@ -26,9 +26,9 @@ var (
 	RPCThreads = network.Int("spark.rpc.io.threads", "0",
 		"The default of the server's and the client's threads. 0 is the number of cores, from 2 to 8.").Where(Between(0, 1<<16))
 	RPCServerThreads = network.Int("spark.rpc.io.serverThreads", "",
-		"How many streams of one connection are served at once.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
+		"How many accepted connections may decode, encrypt or decrypt at once.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
 	RPCClientThreads = network.Int("spark.rpc.io.clientThreads", "",
-		"How many streams are fetched from one peer at once.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
+		"The same for the connections that this end opened.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
 	RPCDispatcherThreads = network.Int("spark.rpc.netty.dispatcher.numThreads", "0",
 		"How many handlers run at once. 0 is the number of cores, at least 2.").Where(Between(0, 1<<16))
 )
