@@ -45,10 +45,12 @@ func (s ColumnSet) AddReads(exprs ...*expr.Expr) {
 	}
 }
 
-// Covers reports whether e reads only columns of s.
-func (s ColumnSet) Covers(e *expr.Expr) bool {
+// Covers reports whether exprs read only columns of s.
+func (s ColumnSet) Covers(exprs ...*expr.Expr) bool {
 	all := true
-	EachRead(e, func(ref *expr.Expr) { all = all && s[ref.Column] })
+	for _, e := range exprs {
+		EachRead(e, func(ref *expr.Expr) { all = all && s[ref.Column] })
+	}
 	return all
 }
 

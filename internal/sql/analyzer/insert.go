@@ -1,0 +1,71 @@
+package analyzer
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/types"
+)
+
+// Insert returns the plan of the rows that n writes, with the names and types of target.
+// A column that n does not fill is null.
+func Insert(ctx context.Context, n *ast.Insert, target []types.Field, catalog Catalog, s expr.Settings) (plan.Node, error) {
+	return run(ctx, catalog, s, func(a *analyzer) plan.Node {
+		r := a.relation(n.Query, scope{})
+		a.place = n.Pos()
+		values := a.insertedValues(n, target, r.attrs)
+		project := &plan.Project{Input: r.node}
+		for i, f := range target {
+			if values[i] == nil {
+				values[i] = expr.Literal(f.Type, nil)
+			}
+			project.Columns = append(project.Columns, named(f.Name, a.storeCast(values[i], f.Type)))
+		}
+		return a.finish(project)
+	})
+}
+
+func (a *analyzer) insertedValues(n *ast.Insert, target []types.Field, given []attr) []*expr.Expr {
+	all := mapSlice(target, func(f types.Field) string { return f.Name })
+	values := make([]*expr.Expr, len(target))
+	index := func(name string) int {
+		i := slices.IndexFunc(all, func(column string) bool { return strings.EqualFold(column, name) })
+		if i < 0 {
+			a.fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", "`%s` has no column `%s`.%s", n.Name, name, suggest(name, all, ""))
+		} else if values[i] != nil {
+			a.fail("COLUMN_ALREADY_EXISTS", "The column `%s` is given twice.", name)
+		}
+		return i
+	}
+	for _, p := range n.Partition {
+		if i := index(p.Column); p.Value != nil {
+			values[i] = a.cast(a.scalar(p.Value, scope{}), target[i].Type)
+		}
+	}
+	names := n.Columns
+	switch {
+	case n.ByName:
+		names = namesOf(given)
+	case names == nil:
+		for i, name := range all {
+			if values[i] == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	if len(given) != len(names) {
+		reason := "NOT_ENOUGH_DATA_COLUMNS"
+		if len(given) > len(names) {
+			reason = "TOO_MANY_DATA_COLUMNS"
+		}
+		a.fail("INSERT_COLUMN_ARITY_MISMATCH."+reason, "`%s` takes the %d columns %s, but the query has %d.", n.Name, len(names), strings.Join(names, ", "), len(given))
+	}
+	for i, name := range names {
+		values[index(name)] = given[i].Ref()
+	}
+	return values
+}

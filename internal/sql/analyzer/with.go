@@ -1,0 +1,110 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+)
+
+// Spark's defaults for spark.sql.cteRecursionLevelLimit and spark.sql.cteRecursionRowLimit.
+const (
+	maxRecursionLevels = 100
+	maxRecursionRows   = 1_000_000
+)
+
+// commonTable is a table of a WITH clause, and a link to those defined before it.
+type commonTable struct {
+	name     string
+	node     plan.Node // nil while the first part of a recursive table is resolved
+	uses     int
+	previous *commonTable
+}
+
+func (a *analyzer) with(n *ast.With, s scope) relation {
+	for _, t := range n.Tables {
+		a.moveTo(t.Pos())
+		var node plan.Node
+		if n.Recursive {
+			node = a.recursiveTable(t, s)
+		} else {
+			node = a.alias(a.relation(t.Query, s), "", t.Columns).node
+		}
+		s.tables = &commonTable{name: t.Name, node: node, previous: s.tables}
+	}
+	return a.relation(n.Input, s)
+}
+
+func (a *analyzer) commonTable(name []string, s scope) plan.Node {
+	for t := s.tables; t != nil && len(name) == 1; t = t.previous {
+		if !strings.EqualFold(t.name, name[0]) {
+			continue
+		}
+		if t.node == nil {
+			a.fail("INVALID_RECURSIVE_CTE", "`%s` can refer to itself only after the last UNION ALL of its definition.", t.name)
+		}
+		if t.uses++; t.uses == 1 {
+			return t.node
+		}
+		return a.copyOf(t.node)
+	}
+	return nil
+}
+
+// recursiveTable computes the rows of a table that refers to itself, since a plan has no loops.
+func (a *analyzer) recursiveTable(t ast.CommonTable, s scope) plan.Node {
+	self := &commonTable{name: t.Name, previous: s.tables}
+	s.tables = self
+	union, ok := t.Query.(*ast.SetOp)
+	if !ok || union.Kind != ast.Union {
+		return a.alias(a.relation(t.Query, s), "", t.Columns).node
+	}
+	last := len(union.Parts) - 1
+	parts := mapSlice(union.Parts[:last], func(part ast.Relation) relation { return a.relation(part, s) })
+	anchor := a.alias(a.combine(union, parts), "", t.Columns)
+	previous := &plan.Values{Columns: mapSlice(anchor.attrs, func(c attr) expr.Column { return plan.NewColumn(c.Name, c.Type) })}
+	self.node = previous
+	step := a.relation(union.Parts[last], s)
+	switch {
+	case self.uses == 0:
+		return a.alias(a.combine(union, []relation{anchor, step}), "", nil).node
+	case self.uses > 1:
+		a.fail("INVALID_RECURSIVE_REFERENCE.NUMBER", "`%s` can refer to itself only once.", t.Name)
+	case !union.All:
+		a.fail("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "The recursive table `%s` needs UNION ALL, not UNION.", t.Name)
+	}
+	a.checkWidths("UNION", []relation{anchor, step})
+	next := &plan.Project{Input: step.node}
+	for i, c := range step.attrs {
+		if common, ok := a.commonType([]*expr.Expr{previous.Columns[i].Ref(), c.Ref()}); !ok || !common.Equal(previous.Columns[i].Type) {
+			a.fail("CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE", "Column %d of `%s` starts as %s but continues as %s. Cast the first part.", i+1, t.Name, previous.Columns[i].Type.SQL(), c.Type.SQL())
+		}
+		next.Columns = append(next.Columns, named(c.Name, a.cast(c.Ref(), previous.Columns[i].Type)))
+	}
+	return &plan.Values{Columns: previous.Columns, Rows: a.iterate(t, anchor.node, previous, next)}
+}
+
+// iterate runs step, with the rows of the level before in place of previous, until it gives none.
+func (a *analyzer) iterate(t ast.CommonTable, anchor plan.Node, previous *plan.Values, step plan.Node) [][]any {
+	levels := maxRecursionLevels
+	if t.MaxLevel > 0 {
+		levels = t.MaxLevel
+	}
+	var all [][]any
+	for rows, level := a.execute(anchor), 1; len(rows) > 0; level++ {
+		if all = append(all, rows...); level > levels {
+			a.fail("RECURSION_LEVEL_LIMIT_EXCEEDED", "`%s` has not ended after %d levels. End it with a WHERE, or allow more with MAX RECURSION LEVEL n before AS.", t.Name, levels)
+		} else if len(all) > maxRecursionRows {
+			a.fail("RECURSION_ROW_LIMIT_EXCEEDED", "`%s` has more than %d rows.", t.Name, maxRecursionRows)
+		}
+		rows = a.execute(plan.Transform(step, func(n plan.Node) plan.Node {
+			if values, ok := n.(*plan.Values); ok && slices.Equal(values.Columns, previous.Columns) {
+				return &plan.Values{Columns: previous.Columns, Rows: rows}
+			}
+			return n
+		}))
+	}
+	return all
+}
