@@ -2,8 +2,11 @@ package function
 
 import (
 	"github.com/gnista-io/gnista/internal/sql/function/aggregate"
+	"github.com/gnista-io/gnista/internal/sql/function/calendar"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
+	"github.com/gnista-io/gnista/internal/sql/function/collection"
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/numeric"
 	"github.com/gnista-io/gnista/internal/sql/function/operator"
 )
 
@@ -14,6 +17,9 @@ var families = []struct {
 }{
 	{"Operators and conditionals", operator.Funcs},
 	{"Conversion", cast.Funcs},
+	{"Mathematics", numeric.Funcs},
+	{"Dates and times", calendar.Funcs},
+	{"Arrays, maps and structs", collection.Funcs},
 	{"Aggregates", aggregate.Funcs},
 	{"Windows and generators", aggregate.Planned},
 }

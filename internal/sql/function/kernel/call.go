@@ -230,3 +230,8 @@ func Compact(v *vector.Vector) *vector.Vector {
 	}
 	return v.Take(Sequence(v.Len()))
 }
+
+// ZeroIndex fails, even under try_, for an index that counts from 1.
+func (c *Call) ZeroIndex() {
+	c.Abort(sqlerr.New("INVALID_INDEX_OF_ZERO", "The index in %s is 0. The first is 1, and the last -1.", c.Expr))
+}

@@ -180,3 +180,15 @@ func widerNested(a, b *types.Type, ansi, promoteStrings bool) *types.Type {
 	}
 	return WithChildren(a, children)
 }
+
+// ByPosition gives t the field names of like, for where only positions count.
+func ByPosition(t, like *types.Type) *types.Type {
+	children, others := t.Children(), like.Children()
+	if !t.IsNested() || t.Kind != like.Kind || len(children) != len(others) {
+		return t
+	}
+	for i := range children {
+		children[i] = ByPosition(children[i], others[i])
+	}
+	return WithChildren(like, children)
+}

@@ -6,6 +6,7 @@
 package kernel
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
@@ -121,7 +122,13 @@ func Rewrite(sig string, bind func(b *Binder, args []*expr.Expr) *expr.Expr) *Ov
 
 // TryOf declares the overload that calls another function and gives null where that fails.
 func TryOf(name string) *Overload {
-	return Rewrite("any...", func(b *Binder, args []*expr.Expr) *expr.Expr { return Try(b.Call(name, args...)) })
+	return Rewrite("any...", func(b *Binder, args []*expr.Expr) *expr.Expr {
+		e := b.Call(name, args...)
+		if slices.Contains(args, e) { // nothing was left to do, and the argument's own failures stand
+			return e
+		}
+		return Try(e)
+	})
 }
 
 // Maker says how an overload runs. One of Run, Lazy and Accumulate is set.

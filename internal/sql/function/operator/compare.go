@@ -51,7 +51,7 @@ func (want outcomes) isEquality() bool { return want == equal || want == less|gr
 
 func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
 	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
-	t := Wider(l, byPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
+	t := Wider(l, ByPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
 	if isText(r) || r.Kind == types.KindBoolean && !isText(l) {
 		l, r = r, l
 	}
@@ -69,18 +69,6 @@ func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
 	}
 	return b.Result(types.Boolean, b.Cast(a[0], t), b.Cast(a[1], t))
-}
-
-// byPosition gives t the field names of like, for comparisons ignore them.
-func byPosition(t, like *types.Type) *types.Type {
-	children, others := t.Children(), like.Children()
-	if !t.IsNested() || t.Kind != like.Kind || len(children) != len(others) {
-		return t
-	}
-	for i := range children {
-		children[i] = byPosition(children[i], others[i])
-	}
-	return WithChildren(like, children)
 }
 
 func (want outcomes) compare(a, b *vector.Vector) []bool {
@@ -160,7 +148,7 @@ func extreme(sign int) Maker {
 
 func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
 	for i, arg := range a {
-		a[i] = b.Cast(arg, byPosition(arg.Type, a[0].Type))
+		a[i] = b.Cast(arg, ByPosition(arg.Type, a[0].Type))
 	}
 	if t := b.Unify(a, 0, 1); !Comparable(t) {
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
