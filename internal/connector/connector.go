@@ -11,13 +11,15 @@ import (
 	"log/slog"
 
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/option"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
 // Spec is one format, the word after USING. It leaves nil what it cannot do.
 type Spec struct {
-	Name string
-	Doc  string
+	Name    string
+	Doc     string
+	Options option.Set
 
 	// Resolve checks the options of a table that will be read, and returns it with its schema completed.
 	Resolve func(ctx context.Context, env Env, table plan.Table) (*plan.Table, error)

@@ -56,7 +56,7 @@ type Pending []byte
 
 // Sink is the driver's half of an exactly-once sink. One goroutine uses it at a time.
 type Sink interface {
-	// Claim makes the sink this Owner's, and returns the last batch that it has published whole, or -1.
+	// Claim makes the sink this Owner's, and returns the last batch of this Generation that it has published whole, or -1.
 	// It refuses a sink that another checkpoint owns, and under ErrorIfExists one that holds data.
 	Claim(ctx context.Context) (published int64, err error)
 	// Publish makes a committed batch visible, and then records it on the sink's side.

@@ -3,8 +3,8 @@ package connector
 import (
 	"context"
 
+	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/sql/plan"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Split is the input of one task.
@@ -13,21 +13,11 @@ type Split struct {
 	Bytes int64 // about how much it reads
 }
 
-// Receiver takes what a task reads.
-type Receiver interface {
-	// Rows takes the scan's columns, in the scan's order. An error ends the read, which returns it.
-	Rows(batch *vector.Batch) error
-	// Bad counts a record that was dropped, or read with nulls in place of values.
-	Bad(record BadRecord)
-}
+// Receiver takes what a task reads: the scan's columns, in the scan's order.
+type Receiver = format.Receiver
 
 // BadRecord is input that could not be read as its schema says.
-type BadRecord struct {
-	Place   string // such as a file and line
-	Cause   string
-	Text    string
-	Dropped bool
-}
+type BadRecord = format.BadRecord
 
 // Stream is the driver's half of a streaming source. One goroutine uses it at a time.
 //

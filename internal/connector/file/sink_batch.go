@@ -1,0 +1,78 @@
+package file
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/storage"
+)
+
+// batchSink publishes once, and marks the folder with _SUCCESS.
+type batchSink struct{ *output }
+
+func (s batchSink) Claim(ctx context.Context) (int64, error) {
+	last, err := manifest{s.fs, s.path}.last(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if last >= 0 {
+		return 0, sqlerr.New("PATH_ALREADY_EXISTS", "The folder %s belongs to a streaming query, whose readers would not see this write. "+
+			"Choose another path, or end that query for good and delete %s.", s.path, storage.Join(s.path, manifestFolder))
+	}
+	if s.target.Mode != connector.ErrorIfExists {
+		return -1, nil
+	}
+	existing, err := s.visibleFiles(ctx, "")
+	if err == nil && len(existing) > 0 {
+		err = sqlerr.New("PATH_ALREADY_EXISTS", "The folder %s already holds data, such as %s. Choose another path, or use INSERT INTO or INSERT OVERWRITE.",
+			s.path, existing[0].Path)
+	}
+	return -1, err
+}
+
+// Publish removes old files only once the new ones are in place. Until both are done there is no _SUCCESS.
+func (s batchSink) Publish(ctx context.Context, _ int64, pending []connector.Pending) error {
+	success := storage.Join(s.path, "_SUCCESS")
+	if err := s.fs.Remove(ctx, success); err != nil {
+		return err
+	}
+	revealed, err := s.reveal(ctx, pending)
+	if err == nil && s.target.Mode == connector.Overwrite {
+		err = s.removeOld(ctx, revealed)
+	}
+	if err == nil {
+		err = s.Sweep(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(ctx, s.fs, success, nil)
+}
+
+func (s batchSink) removeOld(ctx context.Context, revealed []entry) error {
+	all, err := s.visibleFiles(ctx, "")
+	if err != nil {
+		return err
+	}
+	fresh, written := map[storedPath]bool{}, map[string]bool{}
+	for _, e := range revealed {
+		fresh[e.Path], written[path.Dir(string(e.Path))] = true, true
+	}
+	dynamic := len(s.partition) > 0 && strings.EqualFold(s.options.String("partitionOverwriteMode"), "dynamic")
+	for _, e := range all {
+		dir := path.Dir(string(e.Path))
+		if fresh[e.Path] || dynamic && !written[dir] {
+			continue
+		}
+		if err := s.fs.Remove(ctx, storage.Join(s.path, string(e.Path))); err != nil {
+			return err
+		}
+		for dir != "." && s.fs.Remove(ctx, storage.Join(s.path, dir)) == nil { // only an empty folder goes
+			dir = path.Dir(dir)
+		}
+	}
+	return nil
+}

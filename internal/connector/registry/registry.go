@@ -1,0 +1,38 @@
+// Package registry lists the connectors.
+//
+// Invariant: the list below is the only place that names them all.
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/connector/console"
+	"github.com/gnista-io/gnista/internal/connector/file"
+	"github.com/gnista-io/gnista/internal/connector/rate"
+	"github.com/gnista-io/gnista/internal/format/csv"
+	"github.com/gnista-io/gnista/internal/format/json"
+	"github.com/gnista-io/gnista/internal/format/text"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+)
+
+var connectors = []*connector.Spec{
+	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format),
+	rate.Spec, rate.MicroBatchSpec, console.Spec,
+}
+
+// All returns the connectors, in the manual's order.
+func All() []*connector.Spec { return slices.Clone(connectors) }
+
+// Lookup returns the connector for the word after USING, in any letter case.
+func Lookup(format string) (*connector.Spec, error) {
+	var names []string
+	for _, spec := range connectors {
+		if strings.EqualFold(spec.Name, format) {
+			return spec, nil
+		}
+		names = append(names, spec.Name)
+	}
+	return nil, sqlerr.New("DATA_SOURCE_NOT_FOUND", "There is no format %q. Use one of: %s.", format, strings.Join(names, ", "))
+}

@@ -1,0 +1,68 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/option"
+	"github.com/gnista-io/gnista/internal/sql/datetime"
+	"github.com/gnista-io/gnista/internal/sql/types"
+)
+
+// TimeOptions say how dates and times stand in text.
+var TimeOptions = option.Set{
+	{Name: "timeZone", Setting: conf.SessionTimeZone.Key, Doc: "The zone of written times, and of read ones that name none."},
+	{Name: "dateFormat", Doc: "The pattern of dates, such as `dd.MM.yyyy`. Without it they are read as by a cast, and written `yyyy-MM-dd`."},
+	{Name: "timestampFormat", Doc: "The pattern of timestamps. Without it they are read as by a cast, and written `yyyy-MM-dd'T'HH:mm:ss.SSSXXX`."},
+	{Name: "timestampNTZFormat", Doc: "The same for TIMESTAMP_NTZ, written without the zone."},
+	option.Flag("enableDateTimeParsingFallback", "", "Read as by a cast what does not match `dateFormat` or `timestampFormat`."),
+	{Name: "locale", Default: "en-US", Doc: "The language of months' names and decimal marks. Only English is supported.", Check: func(tag string) error {
+		if language, _, _ := strings.Cut(strings.ReplaceAll(tag, "_", "-"), "-"); !strings.EqualFold(language, "en") {
+			return errors.New("English, such as en-US")
+		}
+		return nil
+	}},
+}
+
+// Config is a table's options, with the session's settings as their defaults.
+type Config struct {
+	Options option.Values
+	Zone    *datetime.Zone
+	// Warn reports a likely mistake that costs no record, such as a header that names other columns.
+	Warn func(path, message string)
+}
+
+// NewConfig checks the options given to a subject, such as "the format csv". Its Warn does nothing.
+func NewConfig(subject string, declared option.Set, given map[string]string, session conf.Conf) (Config, error) {
+	options, err := declared.Parse(subject, given, session)
+	if err != nil {
+		return Config{}, err
+	}
+	zone, err := datetime.LoadZone(cmp.Or(options.String("timeZone"), conf.SessionTimeZone.Get(session), datetime.SystemZone()))
+	return Config{Options: options, Zone: zone, Warn: func(_, _ string) {}}, err
+}
+
+// Index returns the first of the fields with the name, in any letter case, or -1.
+func Index(fields []types.Field, name string) int {
+	return slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// pattern returns nil unless the type has an option for its pattern, and that is set.
+func (c Config) pattern(t *types.Type, forParsing bool) (*datetime.Pattern, error) {
+	var name string
+	switch t.Kind {
+	case types.KindDate:
+		name = "dateFormat"
+	case types.KindTimestamp:
+		name = "timestampFormat"
+	case types.KindTimestampNTZ:
+		name = "timestampNTZFormat"
+	}
+	if !c.Options.Has(name) {
+		return nil, nil
+	}
+	return datetime.CompilePattern(c.Options.String(name), forParsing)
+}
