@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/gnista-io/gnista/internal/cluster"
+	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/exec"
+	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/state"
+	"github.com/gnista-io/gnista/internal/vector"
+)
+
+// Input is what differs between runs of a plan.
+type Input struct {
+	Clock
+	Splits map[int][]connector.Split // of the streaming sources, by ID
+	Stores map[string]state.Version
+}
+
+// Result is what the winning attempts of a run made.
+type Result struct {
+	Report
+	Rows     []*vector.Batch // without a main output
+	Pending  map[string][]connector.Pending
+	Versions map[string]state.Version
+}
+
+// Run runs the plan once.
+func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
+	result := &Result{Pending: map[string][]connector.Pending{}, Versions: map[string]state.Version{}}
+	for _, broadcast := range physical.All[*physical.Broadcast](p.Physical) {
+		if _, done := p.broadcasts[broadcast.ID]; done {
+			continue
+		}
+		rows, err := p.runJob(ctx, in, broadcast.In[0], broadcast.ID, result)
+		if err != nil {
+			return nil, err
+		}
+		p.broadcasts[broadcast.ID] = p.engine.cluster.Broadcast(rows)
+	}
+	rows, err := p.runJob(ctx, in, p.Physical, 0, result)
+	if err != nil {
+		return nil, err
+	}
+	result.Rows, err = decodeBatches(expr.Types(p.Physical.Output()), rows)
+	return result, err
+}
+
+// runJob runs the stages up to top, adds what they report to result, and returns the rows of the last.
+func (p *Prepared) runJob(ctx context.Context, in Input, top plan.Node, exchange int, result *Result) (rows []byte, err error) {
+	b := &jobBuilder{Prepared: p, in: in, live: p.engine.livePlans()}
+	b.addStage(top, exchange, 0)
+	done, err := p.engine.cluster.RunJob(ctx, cluster.Job{Pool: strconv.FormatInt(p.id, 10), Stages: b.stages})
+	if err != nil {
+		return nil, fromTaskError(err)
+	}
+	for _, stage := range done.Results {
+		for _, data := range stage {
+			var task taskResult
+			if err := msgpack.Unmarshal(data, &task); err != nil {
+				return nil, fmt.Errorf("decode a task's result: %w", err)
+			}
+			result.addTask(task)
+			rows = append(rows, task.Rows...)
+			if err := checkResultSize(p.program.Conf, len(rows)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return rows, nil
+}
+
+func (r *Result) addTask(task taskResult) {
+	r.Add(task.Report)
+	for output, pending := range task.Pending {
+		r.Pending[output] = append(r.Pending[output], pending)
+	}
+	for id, part := range task.Versions {
+		whole := r.Versions[id]
+		whole.Add(part)
+		r.Versions[id] = whole
+	}
+}
+
+func checkResultSize(c conf.Conf, bytes int) error {
+	if limit := conf.MaxResultSize.Get(c); limit > 0 && int64(bytes) > limit {
+		return sqlerr.New("RESULT_TOO_LARGE", "The rows for the driver take more than the %d bytes of %s. "+
+			"Write them to a table, add a LIMIT, or raise the setting.", limit, conf.MaxResultSize.Key)
+	}
+	return nil
+}
+
+func decodeBatches(columns []*types.Type, data []byte) (batches []*vector.Batch, err error) {
+	for len(data) > 0 {
+		var b *vector.Batch
+		if b, data, err = vector.DecodeBatch(columns, data); err != nil {
+			return nil, err
+		}
+		batches = append(batches, b)
+	}
+	return batches, nil
+}
+
+// jobBuilder cuts a plan into stages at its shuffles.
+type jobBuilder struct {
+	*Prepared
+	in     Input
+	live   livePlans
+	stages []cluster.Stage
+}
+
+// stageBuilder gathers one stage.
+type stageBuilder struct {
+	cluster.Stage
+	parents map[int]int
+	tasks   []taskPayload
+}
+
+// addStage adds the stage whose last node is top, after its parents, and returns its index.
+func (b *jobBuilder) addStage(top plan.Node, exchange, partitions int) int {
+	s := &stageBuilder{Stage: cluster.Stage{Name: fmt.Sprintf("plan %d, exchange %d", b.id, exchange), Partitions: partitions, Indeterminate: b.indeterminate}, parents: map[int]int{}}
+	s.widen(1)
+	b.gather(s, top)
+	s.Payload = pack(stagePayload{
+		PlanID: b.id, Program: b.programID, Exchange: exchange, Parents: s.parents, Broadcasts: b.broadcasts, Live: b.live, Clock: b.in.Clock,
+	})
+	for _, task := range s.tasks {
+		s.Tasks = append(s.Tasks, pack(task))
+	}
+	b.stages = append(b.stages, s.Stage)
+	return len(b.stages) - 1
+}
+
+func (s *stageBuilder) widen(tasks int) {
+	for len(s.tasks) < tasks {
+		s.tasks = append(s.tasks, taskPayload{Splits: map[int][]byte{}, Stores: map[string]state.Version{}})
+	}
+}
+
+func (b *jobBuilder) gather(s *stageBuilder, n plan.Node) {
+	s.widen(exec.FixedPartitions(n))
+	switch n := n.(type) {
+	case *physical.Source:
+		splits := b.splits[n.Scan]
+		if n.Scan.Streaming {
+			splits = b.in.Splits[n.ID]
+		}
+		s.widen(len(splits))
+		for i, split := range splits {
+			s.tasks[i].Splits[n.ID] = split.Data
+		}
+	case *physical.Shuffle:
+		parent := b.addStage(n.In[0], n.ID, n.Partitions)
+		s.parents[n.ID], s.Parents = parent, append(s.Parents, parent)
+		if len(n.Keys) == 0 && n.Partitions > 1 {
+			b.stages[parent].Indeterminate = true
+		}
+	}
+	if exec.IsLeaf(n) {
+		return
+	}
+	for _, input := range n.Inputs() {
+		b.gather(s, input)
+	}
+	for _, store := range physical.States(n) {
+		s.Indeterminate, s.Affinity = true, b.affinity(store)
+		partitions := exec.FixedPartitions(n.Inputs()[0])
+		for i := range partitions {
+			s.tasks[i].Stores[store.ID] = b.in.Stores[store.ID].Narrow(state.GroupsOf(i, partitions))
+		}
+	}
+}
