@@ -79,18 +79,26 @@ func (h *History) PlansAfter(batch int64) (plans []Plan) {
 // were planned, and a sink that already has one does not get it twice. With republish it does: the
 // input after keep is then read afresh.
 func (h *History) Rewind(ctx context.Context, keep int64, republish bool) error {
-	oldest := int64(-1)
-	if h.floor > 0 {
-		oldest = h.NextBatch() - int64(max(len(h.Batches), 1))
-	}
-	if h.Identity.ID == "" || keep < oldest || keep >= h.NextBatch() || h.floor > 0 && len(h.Batches) == 0 {
-		return fmt.Errorf("cannot rewind %s to batch %d: it can go back to batches %d to %d", h.Dir, keep, oldest, h.NextBatch()-1)
+	if err := h.CheckRewind(keep); err != nil {
+		return err
 	}
 	r := &rewind{Keep: keep, Generation: h.Generation, Replay: h.PlansAfter(keep)}
 	if republish {
 		r.Generation, r.Replay = h.Generation+1, nil
 	}
 	return h.append(ctx, entry{Rewind: r})
+}
+
+// CheckRewind says why a batch cannot be the last one kept, if it cannot.
+func (h *History) CheckRewind(keep int64) error {
+	oldest := int64(-1)
+	if h.floor > 0 {
+		oldest = h.NextBatch() - int64(len(h.Batches))
+	}
+	if keep < oldest || keep >= h.NextBatch() {
+		return fmt.Errorf("cannot rewind %s to batch %d: it keeps batches %d to %d", h.Dir, keep, oldest, h.NextBatch()-1)
+	}
+	return nil
 }
 
 // Check returns the log's damage, with the way out.

@@ -1,0 +1,170 @@
+package stream
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/gnista-io/gnista/internal/checkpoint"
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/engine"
+	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+)
+
+// run is one run of a query, from its start to its end. Only the query's goroutine touches it.
+type run struct {
+	Definition
+	engine  *engine.Engine
+	env     connector.Env
+	logger  *slog.Logger
+	options *options
+	runID   string
+	query   *Query
+
+	history   *checkpoint.History
+	temporary bool // the checkpoint goes when the query ends
+	log       *checkpoint.Log
+	planned   *engine.Planned
+	prepared  *engine.Prepared
+	changes   Changes
+	states    []*physical.State
+
+	sources    []*source
+	outputs    []*output
+	driverSink connector.DriverSink
+	watermarks *watermarks
+	warnings   *warnings
+
+	batchesRun, rowsRead, rowsWritten int64
+	lastStart                         time.Time
+}
+
+// open does all that can be done without writing anything.
+func open(ctx context.Context, e *engine.Engine, d Definition) (r *run, err error) {
+	if !plan.IsStreaming(d.Plan) {
+		return nil, sqlerr.New("WRITE_STREAM_NOT_ALLOWED", "The query reads no stream. Write STREAM before the name of a table, as in FROM STREAM events.")
+	}
+	if d.Now == nil {
+		d.Now = time.Now
+	}
+	r = &run{Definition: d, engine: e, env: e.Env(d.Conf), runID: newUUID()}
+	if r.options, err = parseOptions(d.Sink, d.Conf); err != nil {
+		return nil, err
+	}
+	r.options.sink.Schema = expr.Fields(d.Plan.Output())
+	r.logger = r.env.Logger.With("query", r.options.name)
+	r.warnings = &warnings{logger: r.logger}
+	for _, step := range []func(context.Context) error{r.checkSinks, r.readCheckpoint, r.plan} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, r.close())
+		}
+	}
+	return r, nil
+}
+
+func (r *run) readCheckpoint(ctx context.Context) (err error) {
+	dir := r.options.checkpoint
+	if dir == "" {
+		if r.driverSink == nil {
+			return sqlerr.New("CHECKPOINT_LOCATION_NOT_SPECIFIED",
+				"The sink %s needs a checkpoint to write each row once. Add the option checkpointLocation with a folder.", r.options.sink.Format)
+		}
+		if dir, err = os.MkdirTemp("", "gnista-checkpoint-"); err != nil {
+			return err
+		}
+		r.temporary = true
+	}
+	r.history = &checkpoint.History{Dir: dir}
+	history, err := checkpoint.Read(ctx, dir, r.Conf)
+	if err != nil {
+		return err
+	}
+	r.history = history
+	return history.Check()
+}
+
+// plan fits the query to the checkpoint as it now stands.
+func (r *run) plan(ctx context.Context) (err error) {
+	query := engine.Query{Plan: r.Plan, Conf: r.Conf, Mode: r.options.mode, Stored: r.history.Schemas()}
+	if r.planned, err = r.engine.Plan(ctx, query); err != nil {
+		return err
+	}
+	r.states = physical.AllStates(r.planned.Physical)
+	if err := r.openSources(ctx); err != nil {
+		return err
+	}
+	r.changes = r.compareWithCheckpoint()
+	return r.changes.check(r.Conf, r.history.Dir)
+}
+
+// takeOver fences earlier drivers, and finishes what they left undone.
+func (r *run) takeOver(ctx context.Context) (err error) {
+	planned := r.history.Last().Commit.Batch
+	if r.log, err = r.history.TakeOver(ctx, newUUID(), r.runID); err != nil {
+		return err
+	}
+	if r.log.Last().Commit.Batch != planned {
+		if err := r.plan(ctx); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context) error{r.restoreSources, r.recoverOutputs, r.log.SweepTemporary, r.sweep} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	placement := engine.Placement{
+		Outputs:  map[string]connector.Target{},
+		StateDir: r.log.StateDir(), Epoch: r.log.Epoch, ProofPath: r.log.IdentityPath(),
+	}
+	for _, o := range r.outputs {
+		placement.Outputs[o.name] = o.target
+	}
+	if placement.Proof, err = r.log.Proof(); err != nil {
+		return err
+	}
+	r.changes.warn(r.logger)
+	r.watermarks = newWatermarks(r)
+	r.prepared, err = r.planned.Prepare(placement)
+	return err
+}
+
+// sweep removes what attempts have left behind.
+func (r *run) sweep(ctx context.Context) error {
+	for _, o := range r.outputs {
+		if err := o.sink.Sweep(ctx); err != nil {
+			return err
+		}
+	}
+	return r.log.Sweep(ctx)
+}
+
+func (r *run) close() (err error) {
+	if r.prepared != nil {
+		r.prepared.Close()
+	}
+	for _, o := range r.outputs {
+		if o.sink != nil {
+			err = errors.Join(err, o.sink.Close())
+		}
+	}
+	if r.temporary {
+		err = errors.Join(err, os.RemoveAll(r.history.Dir))
+	}
+	return errors.Join(err, r.closeSources())
+}
+
+// newUUID returns a random UUID, as Spark's clients expect of a query's ids.
+func newUUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
