@@ -1,0 +1,70 @@
+// Command driver is Gnista's command line: it runs job scripts and looks after their checkpoints.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gnista-io/gnista/internal/cluster"
+	"github.com/gnista-io/gnista/internal/engine"
+	"github.com/gnista-io/gnista/internal/version"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// failure is an error of the job. Every other error is one of usage.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// failed marks err, unless it is nil.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+func main() {
+	cluster.RunExecutorIfAsked(engine.NewProcessRunner)
+	root := &cobra.Command{
+		Use:           "driver",
+		Short:         "Gnista runs Spark Structured Streaming jobs without a JVM",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          needsSubcommand,
+	}
+	root.SetVersionTemplate("Gnista {{.Version}}\n")
+	root.CompletionOptions.HiddenDefaultCmd = true
+	root.AddCommand(runCommand(), checkpointCommand())
+	command, err := root.ExecuteC()
+	if errors.As(err, &failure{}) {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitFailed)
+	} else if err != nil {
+		fmt.Fprintf(os.Stderr, "%v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		os.Exit(exitUsage)
+	}
+}
+
+func needsSubcommand(command *cobra.Command, _ []string) error {
+	command.SetOut(os.Stderr)
+	return errors.Join(command.Help(), errors.New("\nname a command"))
+}
+
+// interruptible returns a context that SIGINT and SIGTERM end. A second signal ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

@@ -1,0 +1,149 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/connector/registry"
+	"github.com/gnista-io/gnista/internal/engine"
+	"github.com/gnista-io/gnista/internal/sql/analyzer"
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+)
+
+// table is a name for outside data, a view or a memory sink. It is replaced, never changed.
+type table struct {
+	name     string
+	external *plan.Table
+	view     ast.Relation
+	held     *heldRows // a memory sink's rows, or the cached ones of either of the above
+	ofStream bool      // it reads a stream's output, so that stream may start again under its name
+}
+
+// heldRows is rows in the block manager, with the plan that reads them.
+type heldRows struct {
+	*engine.HeldTable
+	plan plan.Node
+}
+
+func (t *table) release() {
+	if t.held != nil {
+		t.held.Release()
+	}
+}
+
+// nameKey folds a name's case, and drops the one database that there is.
+func nameKey(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(name), "spark_catalog."), "default.")
+}
+
+func (s *Session) lookUp(name string) *table {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tables[nameKey(name)]
+}
+
+func (s *Session) mustLookUp(name string) (*table, error) {
+	if t := s.lookUp(name); t != nil {
+		return t, nil
+	}
+	return nil, sqlerr.New("TABLE_OR_VIEW_NOT_FOUND", "There is no table or view %s. SHOW TABLES lists them.", name)
+}
+
+// define gives a name a meaning, or with nil none.
+func (s *Session) define(name string, t *table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.tables[nameKey(name)]; old != nil {
+		old.release()
+	}
+	if s.tables[nameKey(name)] = t; t == nil {
+		delete(s.tables, nameKey(name))
+	}
+}
+
+// mayDefine reports whether a CREATE should go on.
+func (s *Session) mayDefine(name string, replace, ifNotExists bool, condition string) (bool, error) {
+	if s.lookUp(name) == nil || replace {
+		return true, nil
+	}
+	if ifNotExists {
+		return false, nil
+	}
+	return false, sqlerr.New(condition, "The name %s is taken. Choose another, drop the old one, or write OR REPLACE or IF NOT EXISTS.", name)
+}
+
+// Resolve checks a table's options and completes its schema, as reading it needs.
+func (s *Session) Resolve(ctx context.Context, t plan.Table) (*plan.Table, error) {
+	spec, err := registry.Lookup(t.Format)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Resolve == nil {
+		return nil, sqlerr.Unsupported("The format %s cannot be read.", spec.Name)
+	}
+	return spec.Resolve(ctx, s.engine.Env(s.Conf()), t)
+}
+
+// catalog is the session as the analyzer sees it.
+type catalog struct{ *Session }
+
+func (c catalog) Table(ctx context.Context, name string) (entry analyzer.Entry, ok bool, err error) {
+	switch t := c.lookUp(name); {
+	case t == nil:
+		return entry, false, nil
+	case t.held != nil:
+		entry.Plan = t.held.plan
+	case t.view != nil:
+		entry.View = t.view
+	default:
+		entry.Table, err = c.Resolve(ctx, *t.external)
+	}
+	return entry, true, err
+}
+
+func (c catalog) Path(ctx context.Context, format, path string, options map[string]string) (*plan.Table, error) {
+	if !slices.ContainsFunc(registry.All(), func(spec *connector.Spec) bool { return spec.Name == format }) {
+		return nil, nil
+	}
+	all := map[string]string{"path": path}
+	maps.Copy(all, options)
+	return c.Resolve(ctx, plan.Table{Format: format, Options: all})
+}
+
+func (c catalog) TableNames() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.tables))
+}
+
+func (c catalog) Function(name string) *ast.CreateFunction {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.functions[nameKey(name)]
+}
+
+func (c catalog) Variable(name string) *expr.Expr {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if v := c.variables[nameKey(name)]; v != nil {
+		return v.value
+	}
+	return nil
+}
+
+// Run serves recursive queries, whose steps the analyzer evaluates.
+func (c catalog) Run(ctx context.Context, query plan.Node) (rows [][]any, err error) {
+	batches, err := c.engine.Collect(ctx, query, c.Conf())
+	for _, b := range batches {
+		for i := range b.Rows {
+			rows = append(rows, b.Row(i))
+		}
+	}
+	return rows, err
+}

@@ -1,0 +1,139 @@
+package session
+
+import (
+	"context"
+
+	"github.com/gnista-io/gnista/internal/sql/analyzer"
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+)
+
+// Views, functions and variables: the names that stand for no outside data.
+
+type variable struct{ value *expr.Expr }
+
+// CreateView names a query, once it has been checked.
+func (s *Session) CreateView(ctx context.Context, st *ast.CreateView) error {
+	if ok, err := s.mayDefine(st.Name, st.Replace, st.IfNotExists, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
+		return err
+	}
+	if _, err := s.Analyze(ctx, st.Query); err != nil {
+		return err
+	}
+	s.define(st.Name, &table{name: st.Name, view: st.Query})
+	return nil
+}
+
+func (s *Session) createFunction(ctx context.Context, st *ast.CreateFunction) error {
+	if exists := (catalog{s}).Function(st.Name) != nil; exists && st.IfNotExists {
+		return nil
+	} else if exists && !st.Replace {
+		return sqlerr.New("ROUTINE_ALREADY_EXISTS", "The function %s exists. Drop it first, or write OR REPLACE.", st.Name)
+	}
+	settings, err := s.settings()
+	if err != nil {
+		return err
+	}
+	if err := analyzer.CheckFunction(ctx, st, catalog{s}, settings); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.functions[nameKey(st.Name)] = st
+	return nil
+}
+
+func (s *Session) declareVariable(ctx context.Context, st *ast.DeclareVariable) error {
+	settings, err := s.settings()
+	if err != nil {
+		return err
+	}
+	value := expr.Literal(st.Type, nil)
+	if st.Default != nil {
+		if value, err = analyzer.Constant(ctx, st.Default, st.Type, catalog{s}, settings); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range st.Names {
+		if s.variables[nameKey(name)] != nil && !st.Replace {
+			return sqlerr.New("VARIABLE_ALREADY_EXISTS", "The variable %s exists. Write DECLARE OR REPLACE, or SET VAR.", name)
+		}
+		s.variables[nameKey(name)] = &variable{value}
+	}
+	return nil
+}
+
+func (s *Session) setVariable(ctx context.Context, st *ast.SetVariable) error {
+	query, err := s.assignment(ctx, st)
+	if err != nil {
+		return err
+	}
+	rows, err := catalog{s}.Run(ctx, query)
+	if err != nil {
+		return err
+	}
+	if len(rows) > 1 {
+		return sqlerr.New("ROW_SUBQUERY_TOO_MANY_ROWS", "The query for a variable gave %d rows, and may give at most one.", len(rows))
+	}
+	row := append(rows, make([]any, len(st.Names)))[0]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, name := range st.Names {
+		s.variables[nameKey(name)] = &variable{expr.Literal(query.Output()[i].Type, row[i])}
+	}
+	return nil
+}
+
+// assignment returns the statement's query, cast to the types of its variables.
+func (s *Session) assignment(ctx context.Context, st *ast.SetVariable) (plan.Node, error) {
+	query, err := s.Analyze(ctx, st.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(query.Output()) != len(st.Names) {
+		return nil, sqlerr.New("ASSIGNMENT_ARITY_MISMATCH", "%d variables cannot take %d values.", len(st.Names), len(query.Output()))
+	}
+	project := &plan.Project{Input: query}
+	for i, name := range st.Names {
+		old := catalog{s}.Variable(name)
+		if old == nil {
+			return nil, sqlerr.New("UNRESOLVED_VARIABLE", "There is no variable %s. DECLARE it first.", name)
+		}
+		value, err := function.StoreCast(query.Output()[i].Ref(), old.Type, expr.Settings{ANSI: true})
+		if err != nil {
+			return nil, err
+		}
+		project.Columns = append(project.Columns, plan.Named{Column: plan.NewColumn(name, old.Type), Expr: value})
+	}
+	return project, nil
+}
+
+func (s *Session) drop(st *ast.Drop) error {
+	found, condition := false, "TABLE_OR_VIEW_NOT_FOUND"
+	switch st.Kind {
+	case ast.FunctionObject:
+		found, condition = forget(s, s.functions, st.Name), "ROUTINE_NOT_FOUND"
+	case ast.VariableObject:
+		found, condition = forget(s, s.variables, st.Name), "VARIABLE_NOT_FOUND"
+	default:
+		found = s.lookUp(st.Name) != nil
+		s.define(st.Name, nil)
+	}
+	if found || st.IfExists {
+		return nil
+	}
+	return sqlerr.New(condition, "There is no %s %s. Write IF EXISTS to allow that.", st.Kind, st.Name)
+}
+
+func forget[T any](s *Session, names map[string]*T, name string) (found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found = names[nameKey(name)] != nil
+	delete(names, nameKey(name))
+	return found
+}

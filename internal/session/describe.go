@@ -1,0 +1,163 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/engine"
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/stream"
+	"github.com/gnista-io/gnista/internal/vector"
+)
+
+// The statements that tell of queries, tables and functions.
+
+func lines(column string, texts ...string) *Rows {
+	var rows [][]any
+	for _, text := range texts {
+		rows = append(rows, []any{text})
+	}
+	out := TextRows([]string{column}, rows...)
+	out.IsText = true
+	return out
+}
+
+func tableNamed(name string) ast.Relation { return &ast.Table{Name: strings.Split(name, ".")} }
+
+func (s *Session) describe(ctx context.Context, query ast.Relation) (*Rows, error) {
+	analyzed, err := s.Analyze(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]any
+	for _, c := range analyzed.Output() {
+		rows = append(rows, []any{c.Name, c.Type.String(), nil})
+	}
+	return TextRows([]string{"col_name", "data_type", "comment"}, rows...), nil
+}
+
+func (s *Session) explain(ctx context.Context, st *ast.Explain) (*Rows, error) {
+	planned, err := s.planOf(ctx, st.Statement)
+	if err != nil {
+		return nil, err
+	}
+	return lines("plan", planned.Explain(st.Mode == "extended" || st.Mode == "logical" || st.Mode == "cost")), nil
+}
+
+func (s *Session) planOf(ctx context.Context, statement ast.Statement) (*engine.Planned, error) {
+	var query ast.Relation
+	switch st := statement.(type) {
+	case *ast.Query:
+		query = st.Relation
+	case *ast.Insert:
+		query = st.Query
+	case *ast.CreateTable:
+		query = st.Query
+	case *ast.CreateStreamingTable:
+		analyzed, err := s.Analyze(ctx, st.Query)
+		if err != nil {
+			return nil, err
+		}
+		return stream.Explain(ctx, s.engine, stream.Definition{Plan: analyzed, Sink: st.Table, Conf: s.Conf()})
+	}
+	if query == nil {
+		return nil, sqlerr.Unsupported("EXPLAIN needs a statement that holds a query.")
+	}
+	return s.Plan(ctx, query)
+}
+
+// Plan says how a query would run. A stream is planned in the first output mode that suits it.
+func (s *Session) Plan(ctx context.Context, query ast.Relation) (*engine.Planned, error) {
+	analyzed, err := s.Analyze(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if !plan.IsStreaming(analyzed) {
+		return s.engine.Plan(ctx, engine.Query{Plan: analyzed, Conf: s.Conf()})
+	}
+	for _, mode := range []connector.Mode{connector.Append, connector.Update, connector.Complete} {
+		planned, modeErr := s.engine.Plan(ctx, engine.Query{Plan: analyzed, Conf: s.Conf(), Mode: mode})
+		if modeErr == nil {
+			return planned, nil
+		} else if err == nil {
+			err = modeErr
+		}
+	}
+	return nil, err
+}
+
+func (s *Session) showTables(st *ast.ShowTables) *Rows {
+	schema := []types.Field{{Name: "namespace", Type: types.String}, {Name: "tableName", Type: types.String}, {Name: "isTemporary", Type: types.Boolean}}
+	if st.Views {
+		schema[1].Name = "viewName"
+	}
+	var rows [][]any
+	for _, name := range matching(st.Pattern, catalog{s}.TableNames()) {
+		if t := s.lookUp(name); t != nil && t.external == nil {
+			rows = append(rows, []any{"", name, true})
+		} else if t != nil && !st.Views {
+			rows = append(rows, []any{"default", name, false})
+		}
+	}
+	return &Rows{Schema: schema, Batches: []*vector.Batch{vector.BatchOf(types.OfFields(schema), rows...)}}
+}
+
+func (s *Session) showFunctions(st *ast.ShowFunctions) *Rows {
+	var names []string
+	if st.Scope != "user" {
+		for _, f := range function.All() {
+			names = append(append(names, f.Name), f.Aliases...)
+		}
+	}
+	if st.Scope != "system" {
+		s.mu.Lock()
+		names = slices.AppendSeq(names, maps.Keys(s.functions))
+		s.mu.Unlock()
+	}
+	slices.Sort(names)
+	var rows [][]any
+	for _, name := range matching(st.Pattern, slices.Compact(names)) {
+		rows = append(rows, []any{name})
+	}
+	return TextRows([]string{"function"}, rows...)
+}
+
+// matching keeps the names that fit a pattern of SHOW, where * is any text and | parts choices.
+func matching(pattern string, names []string) []string {
+	if pattern == "" {
+		return names
+	}
+	translated := strings.NewReplacer(`\*`, ".*", `\|`, "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSpace(pattern), "?")))
+	fits, err := regexp.Compile("(?i)^(?:" + translated + ")$")
+	return slices.DeleteFunc(names, func(name string) bool { return err != nil || !fits.MatchString(name) })
+}
+
+func (s *Session) describeFunction(st *ast.DescribeFunction) (*Rows, error) {
+	const column = "function_desc"
+	if own := (catalog{s}).Function(st.Name); own != nil {
+		var params []string
+		for _, p := range own.Params {
+			params = append(params, p.Name+" "+p.Type.SQL())
+		}
+		return lines(column, "Function: "+own.Name, "Input: "+strings.Join(params, ", "), "Comment: "+own.Comment), nil
+	}
+	f, ok := function.Lookup(st.Name)
+	if !ok {
+		_, err := function.Bind(st.Name, nil, expr.Settings{}) // for its suggestions
+		return nil, err
+	}
+	texts := []string{"Function: " + f.Name, "Usage: " + f.Usage() + " - " + f.Doc}
+	if st.Extended {
+		texts = append(texts, "Example: SELECT "+f.Example+" gives "+f.Want)
+	}
+	return lines(column, texts...), nil
+}

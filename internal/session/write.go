@@ -1,0 +1,141 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/connector/registry"
+	"github.com/gnista-io/gnista/internal/sql/analyzer"
+	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+)
+
+// write is a batch write that has been checked.
+type write struct {
+	query plan.Node
+	table plan.Table
+	mode  connector.Mode
+}
+
+// Write runs a batch query into a table.
+func (s *Session) Write(ctx context.Context, query plan.Node, t plan.Table, mode connector.Mode) error {
+	if err := s.engine.Write(ctx, query, s.Conf(), t, mode); err != nil {
+		return err
+	}
+	return s.refreshCaches(ctx)
+}
+
+func (s *Session) createTable(ctx context.Context, st *ast.CreateTable) error {
+	w, err := s.declareTable(ctx, st)
+	if w == nil || err != nil {
+		return err
+	}
+	if w.query != nil {
+		if err := s.Write(ctx, w.query, w.table, w.mode); err != nil {
+			return err
+		}
+	}
+	s.define(w.table.Name, &table{name: w.table.Name, external: &w.table})
+	return nil
+}
+
+// declareTable returns nil if there is nothing to do, and no query if there is nothing to write.
+func (s *Session) declareTable(ctx context.Context, st *ast.CreateTable) (w *write, err error) {
+	if ok, err := s.mayDefine(st.Table.Name, st.Replace, st.IfNotExists, "TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
+		return nil, err
+	}
+	w = &write{table: st.Table, mode: connector.ErrorIfExists}
+	if st.Replace {
+		w.mode = connector.Overwrite
+	}
+	w.table.Format = cmp.Or(w.table.Format, "parquet")
+	spec, err := registry.Lookup(w.table.Format)
+	if err != nil {
+		return nil, err
+	}
+	if st.Query != nil {
+		if w.query, err = s.Analyze(ctx, st.Query); err != nil {
+			return nil, err
+		}
+		w.table.Schema = expr.Fields(w.query.Output())
+	}
+	if len(w.table.Options) == 0 && spec.OpenSink != nil && w.table.Schema != nil {
+		s.logger.Warn("the table has no path, so its rows last only for this run", "table", w.table.Name)
+		path, err := s.scratchFolder()
+		w.table.Options = map[string]string{"path": path}
+		return w, err
+	}
+	return w, nil
+}
+
+func (s *Session) scratchFolder() (path string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.scratch == "" {
+		if s.scratch, err = os.MkdirTemp("", "gnista-tables-"); err != nil {
+			return "", err
+		}
+	}
+	return os.MkdirTemp(s.scratch, "table-")
+}
+
+func (s *Session) insert(ctx context.Context, st *ast.Insert) error {
+	w, err := s.analyzeInsert(ctx, st)
+	if err != nil {
+		return err
+	}
+	return s.Write(ctx, w.query, w.table, w.mode)
+}
+
+func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, err error) {
+	w = &write{mode: connector.Append}
+	if st.Overwrite {
+		w.mode = connector.Overwrite
+	}
+	if st.Directory != nil {
+		w.table = *st.Directory
+		w.query, err = s.Analyze(ctx, st.Query)
+		return w, err
+	}
+	if w.table, err = s.insertTarget(ctx, st.Name); err != nil {
+		return nil, err
+	}
+	settings, err := s.settings()
+	if err != nil {
+		return nil, err
+	}
+	if w.query, err = analyzer.Insert(ctx, st, w.table.Schema, catalog{s}, settings); err != nil {
+		return nil, err
+	}
+	if st.Overwrite && len(st.Partition) > 0 && !strings.EqualFold(w.table.Options["partitionoverwritemode"], "dynamic") {
+		return nil, sqlerr.Unsupported("INSERT OVERWRITE with PARTITION needs the table's option partitionOverwriteMode 'dynamic', " +
+			"which replaces the partitions that get rows.")
+	}
+	return w, nil
+}
+
+func (s *Session) insertTarget(ctx context.Context, name string) (plan.Table, error) {
+	t, err := s.mustLookUp(name)
+	if err != nil {
+		return plan.Table{}, err
+	}
+	if t.external == nil {
+		return plan.Table{}, sqlerr.New("EXPECT_TABLE_NOT_VIEW", "%s is a view, and INSERT needs a table.", name)
+	}
+	target := *t.external
+	target.Options = maps.Clone(target.Options)
+	if target.Schema == nil {
+		resolved, err := s.Resolve(ctx, target)
+		if err != nil {
+			return plan.Table{}, err
+		}
+		target.Schema, target.PartitionBy = resolved.Schema, resolved.PartitionBy
+	}
+	return target, nil
+}
