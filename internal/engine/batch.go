@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"math"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/storage"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -36,7 +38,7 @@ func (e *Engine) Write(ctx context.Context, query plan.Node, c conf.Conf, table 
 	if err != nil {
 		return err
 	}
-	table.Schema = expr.Fields(query.Output())
+	table = Output(table, query)
 	target := connector.Target{Table: &table, Mode: mode, Owner: rand.Text()}
 	spec, err := registry.Lookup(table.Format)
 	switch {
@@ -95,6 +97,16 @@ func (p *Planned) runOnce(ctx context.Context, placement Placement) (*Result, er
 	}
 	result.WarnOfBadRecords(p.engine.options.Logger)
 	return result, nil
+}
+
+// Output returns a table as a query writes it: with the query's columns, and a path that means the same on every executor.
+func Output(table plan.Table, query plan.Node) plan.Table {
+	table.Schema = expr.Fields(query.Output())
+	if path := table.Options["path"]; path != "" {
+		table.Options = maps.Clone(table.Options)
+		table.Options["path"] = storage.Absolute(path)
+	}
+	return table
 }
 
 // WarnOfBadRecords tells of what Spark would have passed over in silence.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/gob"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -82,7 +81,7 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 	physical.Walk(p.Logical, func(n plan.Node) {
 		p.indeterminate = p.indeterminate || slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return !function.Deterministic(e) })
 	})
-	shipped := maps.Clone(q.Conf)
+	shipped := q.Conf.With(conf.Conf{conf.SessionTimeZone.Key: settings.TimeZone}) // an executor's own zone may differ
 	delete(shipped, conf.AuthSecret.Key)
 	p.program = program{Root: p.Physical, Settings: settings, Conf: shipped, Mode: q.Mode}
 	return p, err

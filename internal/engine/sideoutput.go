@@ -1,13 +1,14 @@
 package engine
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/connector/console"
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -87,16 +88,15 @@ func (a *attempt) Late(n *physical.DropLate, rows *vector.Batch) error {
 }
 
 func (a *attempt) asJSON(columns []expr.Column, rows *vector.Batch) (*vector.Vector, error) {
-	row := expr.Column{ID: 1, Type: types.Struct(expr.Fields(columns)...)}
-	call, err := function.Bind("to_json", []*expr.Expr{row.Ref()}, a.plan.Settings)
+	var text strings.Builder
+	printer, err := console.NewPrinter(&text, "json", expr.Fields(columns), a.plan.Conf)
 	if err != nil {
 		return nil, err
 	}
-	evaluate, err := function.Compile(call, []expr.Column{row}, &function.Context{Settings: a.plan.Settings})
-	if err != nil {
+	if err := errors.Join(printer.Write(rows), printer.Close()); err != nil {
 		return nil, err
 	}
-	return evaluate(&vector.Batch{Rows: rows.Rows, Columns: []*vector.Vector{vector.OfStruct(row.Type, rows.Rows, rows.Columns, nil)}})
+	return vector.Of(types.String, strings.Split(text.String(), "\n")[:rows.Rows], nil), nil
 }
 
 func shorten(text string) string {

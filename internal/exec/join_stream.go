@@ -52,7 +52,7 @@ func (t *Task) streamJoin(n *physical.StreamJoin, emit Emit) error {
 	var inputs []keyedInput
 	for i, keys := range [2][]*expr.Expr{n.Left, n.Right} {
 		columns := n.In[i].Output()
-		j.sides[i] = joinSide{columns: columns, guard: t.selector(columns, n.Guards[i]), keysOf: t.keyer(columns, keys)}
+		j.sides[i] = joinSide{columns: columns, guard: t.selector(columns, plan.And(n.Guards[i])), keysOf: t.keyer(columns, keys)}
 		inputs = append(inputs, keyedInput{rows: t.input(n.In[i]), columns: columns, keys: j.sides[i].keysOf})
 	}
 	return t.withStore(n.Sides[0], n.In[0], j.sides[0].columns, func(left *rowStore) error {

@@ -78,8 +78,7 @@ func timeKey(keys JoinKeys, sides [2]part, own []*expr.Expr) *expr.Expr {
 }
 
 // takeGuard splits off the terms that read only one side's columns.
-func takeGuard(terms []*expr.Expr, columns []expr.Column) (guard *expr.Expr, rest []*expr.Expr) {
-	var own []*expr.Expr
+func takeGuard(terms []*expr.Expr, columns []expr.Column) (own, rest []*expr.Expr) {
 	for _, term := range terms {
 		if readsOnly(term, columns) && function.Deterministic(term) {
 			own = append(own, term)
@@ -87,7 +86,7 @@ func takeGuard(terms []*expr.Expr, columns []expr.Column) (guard *expr.Expr, res
 			rest = append(rest, term)
 		}
 	}
-	return plan.And(own), rest
+	return own, rest
 }
 
 // matchHorizon returns how long after its own time a row may still be matched, if the terms bound that:
@@ -129,7 +128,7 @@ func shiftedColumn(e *expr.Expr) (column *expr.Expr, shift int64, ok bool) {
 		return nil, 0, false
 	case e.Name == "cast":
 		return shiftedColumn(e.Args[0])
-	case e.Name != "+" && e.Name != "-":
+	case e.Name != "+" && e.Name != "-" && e.Name != "add_interval":
 		return nil, 0, false
 	}
 	rest, amount := e.Args[0], e.Args[1]

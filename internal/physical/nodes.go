@@ -132,8 +132,8 @@ type StreamJoin struct {
 	Kind plan.JoinKind
 	JoinKeys
 	Sides [2]*State
-	// Guards holds, for each side, nil or the terms of the condition that concern it alone.
-	Guards [2]*expr.Expr
+	// Guards holds, for each side, the terms of the condition that concern it alone.
+	Guards [2][]*expr.Expr
 }
 
 // StreamLimit keeps the first Count rows of a whole stream.

@@ -85,6 +85,9 @@ func (r *run) catchUp(ctx context.Context, o *output) error {
 				"with --republish it reads on from batch %[3]d and may repeat rows.",
 			o.published, r.log.Dir, last.Batch, len(r.log.PlansAfter(last.Batch)))
 	}
+	if r.log.Generation > last.Generation { // the sink counts afresh, and has the batches that the rewind kept
+		return o.publish(ctx, checkpoint.Commit{Batch: last.Batch})
+	}
 	if o.published < 0 && last.Batch > 0 {
 		if _, written := last.Pending[o.name]; written {
 			r.logger.Warn("the output is new or has been emptied; it gets only the batches from here on", "output", o.name, "batch", last.Batch+1)

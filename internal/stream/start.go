@@ -13,7 +13,6 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/engine"
 	"github.com/gnista-io/gnista/internal/physical"
-	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
@@ -58,7 +57,7 @@ func open(ctx context.Context, e *engine.Engine, d Definition) (r *run, err erro
 	if r.options, err = parseOptions(d.Sink, d.Conf); err != nil {
 		return nil, err
 	}
-	r.options.sink.Schema = expr.Fields(d.Plan.Output())
+	r.options.sink = engine.Output(r.options.sink, d.Plan)
 	r.logger = r.env.Logger.With("query", r.options.name)
 	r.warnings = &warnings{logger: r.logger}
 	for _, step := range []func(context.Context) error{r.checkSinks, r.readCheckpoint, r.plan} {

@@ -5,6 +5,7 @@ import (
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 const (
@@ -37,14 +38,24 @@ var Planned = []*Func{
 	Define("session_window(time, gap)", "In GROUP BY, the run of rows that lie within a gap of each other.",
 		"session_window.end"+events+"session_window(ts, '5 minutes') => 2024-03-09 10:12:00", misplaced),
 	Define("window_time(window)", "The last microsecond of a window.", "window_time(window)"+events+"window(ts, '5 minutes') => 2024-03-09 10:09:59.999999",
-		Rewrite("struct", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		On("struct", Whole(windowTime)).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
 			if f := a[0].Type.Fields; len(f) != 2 || !f[1].Type.IsTimestamp() {
 				return b.Unexpected(0, "a window")
 			}
-			return b.Call("add_interval", b.Call("getfield", a[0], Int(1)), expr.Literal(types.DayTime, int64(-1)))
+			return b.Result(a[0].Type.Fields[1].Type, a...)
 		})),
 	Define("grouping(column)", "1 where a grouping set leaves the column out, else 0.", "grouping(x) FROM VALUES (5) t(x) GROUP BY ROLLUP(x) ORDER BY x => 1", misplaced),
 	Define("grouping_id([column, ...])", "The grouping of each column, as the bits of a number.", "grouping_id() FROM VALUES (5, 6) t(x, y) GROUP BY ROLLUP(x, y) ORDER BY x => 3", misplaced),
+}
+
+// windowTime stays a call of its own, by which the planner knows that event time passes through it.
+func windowTime(c *Call) *vector.Vector {
+	ends := c.Args[0].Field(1)
+	times := make([]int64, ends.Len())
+	for i, end := range vector.Values[int64](ends) {
+		times[i] = end - 1
+	}
+	return vector.Of(ends.Type, times, ends.Nulls)
 }
 
 var misplaced = Rewrite("any...", func(b *Binder, a []*expr.Expr) *expr.Expr {
