@@ -27,6 +27,8 @@ func (e *Expr) String() string {
 	switch name := strings.ToUpper(e.Name); {
 	case name == "CAST" || name == "TRY_CAST":
 		return fmt.Sprintf("%s(%s AS %s)", name, e.Args[0], e.Type.SQL())
+	case strings.Contains(name, "AES_") && len(e.Args) > 1:
+		return fmt.Sprintf("%s(%s, ...)", e.Name, e.Args[0]) // the key is a secret
 	case name == "ISNULL":
 		return fmt.Sprintf("(%s IS NULL)", e.Args[0])
 	case name == "ISNOTNULL":

@@ -5,9 +5,11 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/function/calendar"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
 	"github.com/gnista-io/gnista/internal/sql/function/collection"
+	"github.com/gnista-io/gnista/internal/sql/function/encoding"
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/function/numeric"
 	"github.com/gnista-io/gnista/internal/sql/function/operator"
+	"github.com/gnista-io/gnista/internal/sql/function/text"
 )
 
 // families lists every function, under the manual's headings.
@@ -18,6 +20,8 @@ var families = []struct {
 	{"Operators and conditionals", operator.Funcs},
 	{"Conversion", cast.Funcs},
 	{"Mathematics", numeric.Funcs},
+	{"Strings", text.Funcs},
+	{"Hashes and encodings", encoding.Funcs},
 	{"Dates and times", calendar.Funcs},
 	{"Arrays, maps and structs", collection.Funcs},
 	{"Aggregates", aggregate.Funcs},

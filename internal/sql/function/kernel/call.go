@@ -46,6 +46,7 @@ type Call struct {
 	scratch  []byte
 	text     vector.Arena
 	state    any
+	memo     any
 }
 
 // ClockOf returns the zone in which values of a timestamp type show their wall-clock time.
@@ -169,7 +170,7 @@ func (c *Call) Span(k int) (from, to int) { return c.Args[k].Span(c.Row) }
 // Elements returns the elements of argument k, an array, or the keys of a map.
 func (c *Call) Elements(k int) *vector.Vector { return c.Args[k].Children[0] }
 
-// State returns a value that lasts as long as the call, at first zero. A call has one, which Memo also uses.
+// State returns a value that lasts as long as the call, at first zero. A call has one.
 func State[T any](c *Call) *T {
 	if c.state == nil {
 		c.state = new(T)
@@ -185,7 +186,10 @@ type memo[T any] struct {
 
 // Memo returns what prepare makes of a pattern or a name, without preparing it for each row. An error aborts.
 func Memo[T any](c *Call, key string, prepare func(string) (T, error)) (T, bool) {
-	m := State[memo[T]](c)
+	if c.memo == nil {
+		c.memo = &memo[T]{}
+	}
+	m := c.memo.(*memo[T])
 	if m.known != nil && m.key == key {
 		return m.value, true
 	}
@@ -235,3 +239,6 @@ func Compact(v *vector.Vector) *vector.Vector {
 func (c *Call) ZeroIndex() {
 	c.Abort(sqlerr.New("INVALID_INDEX_OF_ZERO", "The index in %s is 0. The first is 1, and the last -1.", c.Expr))
 }
+
+// Alloc returns n bytes to fill and then freeze.
+func (c *Call) Alloc(n int) []byte { return c.text.Alloc(n) }

@@ -12,7 +12,7 @@ import (
 )
 
 // Funcs holds the operators and conditionals.
-var Funcs = slices.Concat(arithmeticFuncs, bitFuncs, comparisonFuncs, conditionalFuncs)
+var Funcs = slices.Concat(arithmeticFuncs, bitFuncs, comparisonFuncs, conditionalFuncs, miscFuncs)
 
 var arithmeticFuncs = []*Func{
 	Define("+(a + b)", "Adds numbers or intervals, or moves a date or timestamp.", "1 + 2 => 3", arithmetic(add).Then(bindAdd)),
