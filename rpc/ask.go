@@ -20,7 +20,8 @@ func Ask[R any](ctx context.Context, to Ref, message any) (R, error) {
 func AskAsync[R any](ctx context.Context, to Ref, message any) *Future[R] {
 	f := begin[R](ctx, to, message)
 	f.done = make(chan struct{})
-	f.ctx = context.WithValue(ctx, turnKey{}, nil) // a handler that asks goes on running
+	f.turn, _ = ctx.Value(turnKey{}).(*turn)
+	f.ctx = context.WithValue(ctx, turnKey{}, nil) // a handler keeps its turn until it calls Wait
 	go func() {
 		defer close(f.done)
 		f.finish()
@@ -34,6 +35,7 @@ type Future[R any] struct {
 	value R
 	err   error
 	done  chan struct{}
+	turn  *turn
 }
 
 // Done is closed when Wait would not block.
@@ -41,6 +43,9 @@ func (f *Future[R]) Done() <-chan struct{} { return f.done }
 
 // Wait returns what Ask would have.
 func (f *Future[R]) Wait() (R, error) {
+	if f.turn != nil && f.turn.lend() {
+		defer f.turn.reclaim()
+	}
 	<-f.done
 	return f.result()
 }

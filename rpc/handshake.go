@@ -81,13 +81,14 @@ func (l *link) greet(bulk bool) error {
 // answer is the listening end's handshake.
 func (l *link) answer() (bulk bool, err error) {
 	var theirs hello
-	if _, err := io.ReadFull(l, theirs[:len(magic)]); err != nil {
-		return false, err
+	n, err := io.ReadAtLeast(l, theirs[:], len(magic))
+	if err == nil {
+		err = theirs.checkMagic()
 	}
-	if err := theirs.checkMagic(); err != nil {
-		return false, err
+	if err == nil {
+		_, err = io.ReadFull(l, theirs[n:])
 	}
-	if _, err := io.ReadFull(l, theirs[len(magic):]); err != nil {
+	if err != nil {
 		return false, err
 	}
 	bulk = theirs[5]&flagBulk != 0

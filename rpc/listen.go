@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -47,12 +48,16 @@ func (e *Env) listen(cfg Config) error {
 	}
 	bound := socket.Addr().(*net.TCPAddr)
 	e.address = Address{host, bound.Port}
+	e.warnIfOpen(bound)
+	e.goroutines.Go(e.listener.run)
+	return nil
+}
+
+func (e *Env) warnIfOpen(bound *net.TCPAddr) {
 	if !bound.IP.IsLoopback() && e.secret == nil {
 		e.log.Warn("listening beyond loopback without authentication: anyone who can reach this port can send it messages; set "+
 			conf.Authenticate.Key+"=true", "address", bound)
 	}
-	e.goroutines.Go(e.listener.run)
-	return nil
 }
 
 // setBacklog listens a second time, which changes the queue's length: package net has no option for it.
@@ -61,7 +66,8 @@ func setBacklog(socket *net.TCPListener, backlog int) error {
 	if err != nil || backlog <= 0 {
 		return err
 	}
-	return errors.Join(raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), backlog) }), err)
+	failed := raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), backlog) })
+	return errors.Join(failed, err)
 }
 
 func (l *listener) run() {
@@ -109,10 +115,13 @@ func (l *listener) welcome(socket net.Conn, place *list.Element) {
 		_ = socket.SetDeadline(time.Time{})
 		c, err = e.addConn(link, bulk, false)
 	}
-	if err == nil {
+	switch left := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET); {
+	case err == nil:
 		c.run()
-	} else if !closed && link.heard.Load() || errors.Is(err, os.ErrDeadlineExceeded) || !closed && errors.Is(err, net.ErrClosed) {
-		e.refuseHandshake(link.peer, l.explain(err)) // a health check that connects and leaves is no refusal
+	case closed, errors.Is(err, ErrClosed):
+	case left && !link.heard.Load(): // a health check, which connects and says nothing
+	default:
+		e.refuseHandshake(link.peer, l.explain(err))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/faultnet"
 )
 
 var registeredPID = regexp.MustCompile(`executor registered.* pid=(\d+)`)
@@ -82,7 +83,7 @@ func TestOneJobSurvivesManyKills(t *testing.T) {
 			script{Read: []int{0}, Partitions: 6, Pause: pause}.stage(6),
 			script{Read: []int{1}, Pause: pause}.stage(6)), 800)
 	}
-	eventually(t, "all are replaced", func() bool { return len(pids(c.log)) == kills+2 })
+	faultnet.Eventually(t, "all are replaced", func() bool { return len(pids(c.log)) == kills+2 })
 }
 
 func TestFrozenChildIsKilledAndReplaced(t *testing.T) {
@@ -92,7 +93,7 @@ func TestFrozenChildIsKilledAndReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantIDs(t, c.run(t, script{IDs: 10, Partitions: 2}.stage(4), script{Read: []int{0}}.stage(2)), 40)
-	eventually(t, "it is replaced", func() bool { return !alive(frozen) && len(pids(c.log)) >= 3 })
+	faultnet.Eventually(t, "it is replaced", func() bool { return !alive(frozen) && len(pids(c.log)) >= 3 })
 }
 
 func TestChildrenThatNeverComeUp(t *testing.T) {
@@ -121,13 +122,13 @@ func runIdleDriver() {
 
 func TestChildrenDieWithTheirDriver(t *testing.T) {
 	dir := t.TempDir()
-	var stdout, stderr logBuffer
+	var stdout, stderr faultnet.Log
 	driver := exec.CommandContext(t.Context(), os.Args[0])
 	driver.Env, driver.Stdout, driver.Stderr = append(os.Environ(), idleDriverVariable+"="+dir), &stdout, &stderr
 	if err := driver.Start(); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "the tasks run", func() bool { return strings.Count(stderr.String(), "from a task") == 2 })
+	faultnet.Eventually(t, "the tasks run", func() bool { return strings.Count(stderr.String(), "from a task") == 2 })
 	folders := func() int { entries, _ := os.ReadDir(dir); return len(entries) }
 	children := pids(&stderr)
 	if len(children) != 2 || folders() != 2 || stdout.String() != "" {
@@ -135,5 +136,5 @@ func TestChildrenDieWithTheirDriver(t *testing.T) {
 	}
 	_ = driver.Process.Kill()
 	_ = driver.Wait()
-	eventually(t, "the children are gone with their folders", func() bool { return !alive(children[0]) && !alive(children[1]) && folders() == 0 })
+	faultnet.Eventually(t, "the children are gone with their folders", func() bool { return !alive(children[0]) && !alive(children[1]) && folders() == 0 })
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/faultnet"
 )
 
 func TestParseMaster(t *testing.T) {
@@ -78,7 +79,7 @@ func TestLocalShuffleHandsOverValuesOrSpills(t *testing.T) {
 		if made, _ := os.ReadDir(c.dir); (len(made) > 0) != (fraction == "0") {
 			t.Errorf("with fraction %s the disk holds %v", fraction, made)
 		}
-		eventually(t, "the shuffle is freed", func() bool {
+		faultnet.Eventually(t, "the shuffle is freed", func() bool {
 			memory, disk := c.driver.blocks.Usage()
 			return memory == 0 && disk == 0
 		})

@@ -6,16 +6,14 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/faultnet"
 )
 
 func TestMain(m *testing.M) {
@@ -112,38 +110,18 @@ func wantIDs(t *testing.T, r *JobResult, n int) {
 	}
 }
 
-// logBuffer collects a cluster's log.
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
-func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
-
 type testCluster struct {
 	*Cluster
-	log *logBuffer
+	log *faultnet.Log
 	dir string // spark.local.dir
 }
 
 func start(t testing.TB, master string, c conf.Conf, run runnerFunc) testCluster {
 	t.Helper()
-	tc := testCluster{log: new(logBuffer), dir: t.TempDir()}
+	tc := testCluster{log: new(faultnet.Log), dir: t.TempDir()}
 	var err error
 	tc.Cluster, err = Start(t.Context(), Options{
-		Master: master, Conf: c.With(conf.Conf{conf.LocalDir.Key: tc.dir}), Logger: tc.log.logger(), NewRunner: run.new,
+		Master: master, Conf: c.With(conf.Conf{conf.LocalDir.Key: tc.dir}), Logger: tc.log.Logger(), NewRunner: run.new,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -173,13 +151,4 @@ func (c testCluster) run(t testing.TB, stages ...Stage) *JobResult {
 		t.Fatal(err)
 	}
 	return r
-}
-
-func eventually(t testing.TB, what string, ok func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !ok(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
 }
