@@ -13,12 +13,13 @@ import (
 	"github.com/gnista-io/gnista/internal/connector/rate"
 	"github.com/gnista-io/gnista/internal/format/csv"
 	"github.com/gnista-io/gnista/internal/format/json"
+	"github.com/gnista-io/gnista/internal/format/parquet"
 	"github.com/gnista-io/gnista/internal/format/text"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
 
 var connectors = []*connector.Spec{
-	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format),
+	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format), file.Spec(parquet.Format),
 	rate.Spec, rate.MicroBatchSpec, console.Spec,
 }
 
