@@ -107,14 +107,5 @@ func printRows(w io.Writer, format string, rows *session.Rows, c conf.Conf) erro
 		}
 		return nil
 	}
-	printer, err := console.NewPrinter(w, format, rows.Schema, c)
-	if err != nil {
-		return err
-	}
-	for _, b := range rows.Batches {
-		if err := printer.Write(b); err != nil {
-			return err
-		}
-	}
-	return printer.Close()
+	return console.Print(w, format, rows.Schema, rows.Batches, c)
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/connector"
@@ -89,11 +88,7 @@ func (a *attempt) Late(n *physical.DropLate, rows *vector.Batch) error {
 
 func (a *attempt) asJSON(columns []expr.Column, rows *vector.Batch) (*vector.Vector, error) {
 	var text strings.Builder
-	printer, err := console.NewPrinter(&text, "json", expr.Fields(columns), a.plan.Conf)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(printer.Write(rows), printer.Close()); err != nil {
+	if err := console.Print(&text, "json", expr.Fields(columns), []*vector.Batch{rows}, a.plan.Conf); err != nil {
 		return nil, err
 	}
 	return vector.Of(types.String, strings.Split(text.String(), "\n")[:rows.Rows], nil), nil

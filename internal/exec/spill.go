@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -165,15 +166,19 @@ func (g *gatherer) workThroughFiles(work func([]stream) error) error {
 			return err
 		}
 	}
-	for p := range spillFanOut {
-		pieces, empty := append([]keyedInput(nil), g.inputs...), true
+	used := rowsWhere(spillFanOut, func(p int) bool {
+		return slices.ContainsFunc(g.files, func(files [spillFanOut]spillFile) bool { return files[p].file != nil })
+	})
+	depth := g.depth + 1
+	if len(used) == 1 { // so it is one key
+		depth = maxSpillDepth
+	}
+	for _, p := range used {
+		pieces := slices.Clone(g.inputs)
 		for i := range pieces {
-			pieces[i].rows, empty = g.files[i][p].each, empty && g.files[i][p].file == nil
+			pieces[i].rows = g.files[i][p].each
 		}
-		if empty {
-			continue
-		}
-		if err := g.task.byKeyAtDepth(g.depth+1, work, pieces); err != nil {
+		if err := g.task.byKeyAtDepth(depth, work, pieces); err != nil {
 			return err
 		}
 		for i := range pieces {

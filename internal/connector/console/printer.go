@@ -74,3 +74,17 @@ func textOf(batch *vector.Batch, settings expr.Settings) (texts *vector.Batch, e
 	}
 	return texts, nil
 }
+
+// Print prints a whole result.
+func Print(w io.Writer, style string, schema []types.Field, rows []*vector.Batch, c conf.Conf) error {
+	printer, err := NewPrinter(w, style, schema, c)
+	if err != nil {
+		return err
+	}
+	for _, batch := range rows {
+		if err := printer.Write(batch); err != nil {
+			return err
+		}
+	}
+	return printer.Close()
+}
