@@ -50,7 +50,6 @@ func comparison(want outcomes) *Overload {
 func (want outcomes) isEquality() bool { return want == equal || want == less|greater }
 
 func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
-	a = Uncollate(b, a)
 	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
 	t := Wider(l, ByPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
 	if isText(r) || r.Kind == types.KindBoolean && !isText(l) {
@@ -148,7 +147,6 @@ func extreme(sign int) Maker {
 }
 
 func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
-	a = Uncollate(b, a)
 	for i, arg := range a {
 		a[i] = b.Cast(arg, ByPosition(arg.Type, a[0].Type))
 	}

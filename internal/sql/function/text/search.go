@@ -10,9 +10,9 @@ import (
 )
 
 var searchFuncs = []*Func{
-	Define("contains(text, part)", "Whether the text holds the part.", "contains('abc', 'b') => true", test(strings.Contains)...),
-	Define("startswith(text, part)", "Whether the text starts with the part.", "startswith('abc', 'b') => false", test(strings.HasPrefix)...),
-	Define("endswith(text, part)", "Whether the text ends with the part.", "endswith('abc', 'c') => true", test(strings.HasSuffix)...),
+	Define("contains(text, part)", "Whether the text holds the part.", "contains('abc', 'b') => true", either(", $ -> boolean", Map2(strings.Contains))...),
+	Define("startswith(text, part)", "Whether the text starts with the part.", "startswith('abc', 'b') => false", either(", $ -> boolean", Map2(strings.HasPrefix))...),
+	Define("endswith(text, part)", "Whether the text ends with the part.", "endswith('abc', 'c') => true", either(", $ -> boolean", Map2(strings.HasSuffix))...),
 	Define("instr(text, part)", "Where the part first is, or 0.", "instr('åsa', 's') => 2", On("string, string -> int", Map2(func(s, part string) int32 { return locate(part, s, 1) }))),
 	Define("locate|position(part, text[, start])", "Where the part first is from a start on, or 0.", "locate('a', 'banana', 3) => 4",
 		On("string, string, int~=1 -> int", Row3(func(c *Call, part, s string, start int32) int32 {
@@ -41,10 +41,6 @@ var searchFuncs = []*Func{
 		a[0], a[1] = b.Call("lower", a[0]), b.Call("lower", a[1])
 		return b.Call("like", a...)
 	})),
-}
-
-func test(f func(s, part string) bool) []*Overload {
-	return []*Overload{On("string, string -> boolean", Map2(f)).Then(Collated), On("binary, binary -> boolean", Map2(f))}
 }
 
 func locate(part, s string, start int32) int32 {
@@ -128,7 +124,7 @@ func checkEscape(b *Binder, a []*expr.Expr) *expr.Expr {
 	if escape, _ := a[2].Value.(string); characters.count(escape) != 1 {
 		return b.Fail(sqlerr.New("INVALID_ESCAPE_CHAR", "The escape of LIKE must be one character, not %s.", a[2]))
 	}
-	return Collated(b, a)
+	return b.Same(a)
 }
 
 var like = func() Maker {

@@ -75,7 +75,7 @@ var basicFuncs = []*Func{
 // either declares a function whose first argument, and any marked $, are strings or else binaries.
 func either(rest string, m Maker) (both []*Overload) {
 	for _, t := range []string{"string", "binary"} {
-		both = append(both, On(t+strings.Replace(rest, "$,", t+",", 1), m))
+		both = append(both, On(t+strings.Replace(rest, ", $", ", "+t, 1), m))
 	}
 	return both
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
-	"github.com/gnista-io/gnista/internal/sql/sqlerr"
-	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -41,16 +39,6 @@ var wordFuncs = []*Func{
 		return s
 	}))),
 	Define("try_validate_utf8(text)", "The text, or null if it is not UTF-8.", "try_validate_utf8(X'80') => NULL", TryOf("validate_utf8")),
-	Define("collate(text, collation)", "Compares by UTF8_BINARY or, in any letter case, by UTF8_LCASE. The latter must be a direct operand of a comparison, IN, LIKE, contains, startswith or endswith.",
-		"'Oslo' COLLATE UTF8_LCASE = 'OSLO' => true", Rewrite("string, string!", func(b *Binder, a []*expr.Expr) *expr.Expr {
-			switch name, _ := a[1].Value.(string); strings.ToUpper(name) {
-			case "UTF8_BINARY":
-				return a[0]
-			case "UTF8_LCASE":
-				return expr.Call(IgnoringCase, types.String, a...)
-			}
-			return b.Fail(sqlerr.Unsupported("The collation %s is not supported. Use UTF8_BINARY or UTF8_LCASE.", a[1]))
-		})),
 }
 
 func initcap(c *Call, s string) string {

@@ -1,0 +1,310 @@
+package aggregate
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/gnista-io/gnista/internal/rowcodec"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/cast"
+	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
+)
+
+var bagFuncs = []*Func{
+	define("collect_list|array_agg(x)", "The values that are not null.", "collect_list(x)"+of+"[1, 2, 6]", On("E -> array<E>", collecting(every, Relabel))),
+	define("collect_set(x)", "The values that are not null, once each.", "collect_set(s)"+of+"[a, b, c]", On("E -> array<E>", collecting(distinct, Relabel)).Then(comparableValues)),
+	define("listagg|string_agg(text[, separator])", "Joins the values that are not null. WITHIN GROUP gives their order.", "listagg(s, '-') WITHIN GROUP (ORDER BY x DESC)"+of+"b-b-a-c",
+		On("string, string!=null, any... -> string", listing), On("binary, binary!=null, any... -> binary", listing)),
+	define("mode(x[, deterministic])", "The most frequent value, and of several the least.", "mode(s)"+of+"b", On("any, boolean!=false, boolean!=false -> $0", collecting(counted, Build(mode))).Then(comparableValues)),
+	define("percentile(x, fraction[, weight])", "The value, interpolated, below which a fraction of them lie. An array of fractions gives an array.", "percentile(x, 0.75)"+of+"4.0",
+		quantiles(", integral=1", true, interpolate)...),
+	define("median(x)", "The middle value, or the mean of the two.", "median(x)"+of+"2.0",
+		Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+			return b.Call("percentile", a[0], expr.Literal(types.Double, 0.5))
+		})),
+	define("percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "percentile, as standard SQL spells it.", "percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)"+of+"4.0", quantiles(", boolean!=false", true, interpolate)...),
+	define("percentile_disc(fraction) WITHIN GROUP (ORDER BY x)", "The first value up to which a fraction of them lie.", "percentile_disc(0.75) WITHIN GROUP (ORDER BY x)"+of+"6.0", quantiles(", boolean!=false", true, reach)...),
+	define("approx_percentile|percentile_approx(x, fraction[, accuracy])", "percentile_disc, in the type of x. It is exact, so it keeps each distinct value.", "approx_percentile(x, array(0.5, 1))"+of+"[2, 6]",
+		quantiles(", integral!=10000", false, reach)...),
+}
+
+func comparableValues(b *Binder, a []*expr.Expr) *expr.Expr {
+	if !Comparable(a[0].Type) {
+		return b.Unexpected(0, "free of maps and variants")
+	}
+	return b.Same(a)
+}
+
+// keeping says what a bag keeps of equal values.
+type keeping uint8
+
+const (
+	every keeping = iota
+	distinct
+	counted
+)
+
+// bag keeps the values of all groups as bytes, in the order of their arrival. Its state is an
+// array of them, or if they are counted, of structs of a value and its count.
+type bag struct {
+	c       *Call
+	keeps   keeping
+	t       *types.Type
+	element func(args []*vector.Vector) *vector.Vector
+	finish  Maker // makes results of states
+
+	groups int
+	values rowcodec.Rows
+	owners []int32
+	counts []int64
+	places map[string]int // by group and canonical value
+	key    []byte
+	text   vector.Arena
+}
+
+func newBag(c *Call, keeps keeping, finish Maker) *bag {
+	return &bag{c: c, keeps: keeps, t: c.Expr.Args[0].Type, finish: finish, places: map[string]int{},
+		element: func(args []*vector.Vector) *vector.Vector { return args[0] }}
+}
+
+func collecting(keeps keeping, finish Maker) Maker {
+	return accumulate(func(c *Call) Accumulator { return newBag(c, keeps, finish) })
+}
+
+func (a *bag) Grow(groups int) { a.groups = max(a.groups, groups) }
+
+func (a *bag) Size() int {
+	const placeBytes = 48
+	size := a.values.Size() + sizeOf(a.owners) + sizeOf(a.counts)
+	if a.keeps != every {
+		size += a.values.Size() + placeBytes*len(a.places)
+	}
+	return size
+}
+
+func (a *bag) add(g int32, v *vector.Vector, i int, count int64) {
+	if a.keeps != every {
+		a.key = rowcodec.AppendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(g)), v, i)
+		if place, ok := a.places[string(a.key)]; ok {
+			a.counts[place] += count
+			return
+		}
+		a.places[a.text.Copy(a.key)], a.counts = len(a.owners), append(a.counts, count)
+	}
+	a.key = rowcodec.AppendExact(a.key[:0], v, i)
+	a.values.Add(a.key)
+	a.owners = append(a.owners, g)
+}
+
+func (a *bag) Update(groups []int32, args []*vector.Vector) error {
+	var weights []int64
+	if a.c.Expr.Name == "percentile" {
+		weights = Longs(args[2])
+	}
+	v := a.element(args)
+	a.c.Begin(len(groups), v.Nulls)
+	for i, g := range groups {
+		switch {
+		case !a.c.Visit(i):
+		case weights == nil:
+			a.add(g, v, i, 1)
+		case args[2].IsNull(i):
+		case weights[i] < 0:
+			a.c.Raise("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A weight in %s is %d, and must not be negative.", a.c.Expr, weights[i])
+		case weights[i] > 0:
+			a.add(g, v, i, weights[i])
+		}
+	}
+	return a.c.Err()
+}
+
+func (a *bag) Merge(groups []int32, states *vector.Vector) error {
+	items := states.Children[0]
+	for i, g := range groups {
+		for e, to := states.Span(i); e < to && !states.IsNull(i); e++ {
+			if a.keeps == counted {
+				a.add(g, items.Children[0], e, vector.Values[int64](items.Children[1])[e])
+			} else {
+				a.add(g, items, e, 1)
+			}
+		}
+	}
+	return nil
+}
+
+func (a *bag) State() *vector.Vector {
+	offsets, order := make([]int32, a.groups+2), make([]int32, len(a.owners))
+	for _, g := range a.owners {
+		offsets[g+2]++
+	}
+	for g := range a.groups {
+		offsets[g+2] += offsets[g+1]
+	}
+	for place, g := range a.owners {
+		order[offsets[g+1]] = int32(place)
+		offsets[g+1]++
+	}
+	values := vector.NewBuilder(a.t, len(order))
+	for _, place := range order {
+		decode(values, a.values.At(int(place)))
+	}
+	items := values.Finish()
+	if a.keeps == counted {
+		items = record(nil, []string{"value", "count"}, items, vector.Of(types.Long, a.counts, nil).Take(order))
+	}
+	return vector.OfList(types.Array(items.Type), offsets[:a.groups+1], nil, items)
+}
+
+func (a *bag) Result() (*vector.Vector, error) {
+	a.c.Args, a.c.Rows = []*vector.Vector{a.State()}, a.groups
+	return a.c.Finish(a.finish.Run(a.c))
+}
+
+// inOrder returns the current group's items sorted, and makes its result null if it has none.
+func inOrder(c *Call, compare func(i, j int) int) []int {
+	var items []int
+	for e, to := c.Span(0); e < to; e++ {
+		items = append(items, e)
+	}
+	if slices.SortStableFunc(items, compare); items == nil {
+		c.Null()
+	}
+	return items
+}
+
+func byValue(c *Call, descending bool) (items []int, values *vector.Vector, counts []int64) {
+	values = c.Elements(0).Children[0]
+	items = inOrder(c, func(i, j int) int { return vector.Compare(values, i, values, j) })
+	if descending {
+		slices.Reverse(items)
+	}
+	return items, values, vector.Values[int64](c.Elements(0).Children[1])
+}
+
+func mode(c *Call, out *vector.Builder) {
+	if items, values, counts := byValue(c, c.Expr.Args[2].Value == true); items != nil {
+		out.AppendRow(values, slices.MaxFunc(items, func(i, j int) int { return int(counts[i] - counts[j]) }))
+	}
+}
+
+// listing takes the text, the separator, and for each sort key its value, descending and nulls first.
+var listing = accumulate(func(c *Call) Accumulator {
+	names, ts := []string{"value"}, []*types.Type{c.Type}
+	for k := 2; k+2 < len(c.Expr.Args); k += 3 {
+		names, ts = append(names, "key"+strconv.Itoa(len(names))), append(ts, c.Expr.Args[k].Type)
+	}
+	a := newBag(c, every, Row(join))
+	a.t = record(nil, names, vector.BatchOf(ts).Columns...).Type
+	a.element = func(args []*vector.Vector) *vector.Vector {
+		columns := args[:1:1]
+		for k := range len(names) - 1 {
+			columns = append(columns, args[2+3*k])
+		}
+		return vector.OfStruct(a.t, args[0].Len(), columns, args[0].Nulls)
+	}
+	return a
+})
+
+func join(c *Call) string {
+	args, fields := c.Expr.Args, c.Elements(0).Children
+	var keys [2][]byte
+	key := func(side, e int) []byte {
+		keys[side] = keys[side][:0]
+		for k, field := range fields[1:] {
+			keys[side] = rowcodec.AppendSortKey(keys[side], field, e, args[3+3*k].Value == true, args[4+3*k].Value == true)
+		}
+		return keys[side]
+	}
+	out, separator := c.Buffer(), ""
+	for _, e := range inOrder(c, func(i, j int) int { return bytes.Compare(key(0, i), key(1, j)) }) {
+		out = append(append(out, separator...), vector.Values[string](fields[0])[e]...)
+		separator, _ = args[1].Value.(string)
+	}
+	return c.Keep(out)
+}
+
+// ranked is a group's values in order, with how many rows lie at or before each.
+type ranked struct {
+	values *vector.Vector
+	upTo   []int64
+}
+
+func (r ranked) total() float64 { return float64(r.upTo[len(r.upTo)-1]) }
+
+// at returns the place of the value of a row, counted from 0.
+func (r ranked) at(row float64) int {
+	place, _ := slices.BinarySearch(r.upTo, int64(row)+1)
+	return min(place, len(r.upTo)-1)
+}
+
+func reach(r ranked, fraction float64, out *vector.Builder) {
+	out.AppendRow(r.values, r.at(math.Ceil(fraction*r.total())-1))
+}
+
+func interpolate(r ranked, fraction float64, out *vector.Builder) {
+	position := fraction * (r.total() - 1)
+	lower, higher := math.Floor(position), math.Ceil(position)
+	i, j := r.at(lower), r.at(higher)
+	mix := func(low, high float64) float64 { return (higher-position)*low + (position-lower)*high }
+	switch values, isDouble := r.values.Data().([]float64); {
+	case i == j:
+		out.AppendRow(r.values, i)
+	case isDouble:
+		vector.Append(out, mix(values[i], values[j]))
+	default:
+		whole := Longs(r.values)
+		out.AppendRow(OfLongs(out.Type, []int64{cast.Truncate(mix(float64(whole[i]), float64(whole[j])))}, nil), 0)
+	}
+}
+
+func fractionsOf(e *expr.Expr) []any {
+	if list, ok := e.Value.([]any); ok {
+		return list
+	}
+	return []any{e.Value}
+}
+
+func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.Builder)) []*Overload {
+	m := collecting(counted, Build(func(c *Call, out *vector.Builder) {
+		items, values, counts := byValue(c, c.Expr.Args[2].Value == true)
+		if items == nil {
+			return
+		}
+		rows, upTo, total := make([]int32, len(items)), make([]int64, len(items)), int64(0)
+		for k, e := range items {
+			total += counts[e]
+			rows[k], upTo[k] = int32(e), total
+		}
+		if out.Children != nil {
+			out = out.Children[0]
+		}
+		r := ranked{values.Take(rows), upTo}
+		for _, fraction := range fractionsOf(c.Expr.Args[1]) {
+			pick(r, fraction.(float64), out)
+		}
+	}))
+	bind := func(b *Binder, a []*expr.Expr) *expr.Expr {
+		switch t := a[0].Type; {
+		case IsUnits(t), !asDouble && (t.IsNumeric() || IsDatetime(t)):
+		case t.IsNumeric() || t.Kind == types.KindString || t.Kind == types.KindNull:
+			a[0] = b.Cast(a[0], types.Double)
+		default:
+			return b.Unexpected(0, "numeric or interval")
+		}
+		for _, fraction := range fractionsOf(a[1]) {
+			if f, ok := fraction.(float64); !ok || f < 0 || f > 1 || math.IsNaN(f) {
+				return b.Mismatch("VALUE_OUT_OF_RANGE", "a fraction must be from 0 to 1")
+			}
+		}
+		if a[1].Type.IsNested() {
+			return b.Result(types.Array(a[0].Type), a...)
+		}
+		return b.Result(a[0].Type, a...)
+	}
+	return []*Overload{On("any, double!"+third, m).Then(bind), On("any, array<double>!"+third, m).Then(bind)}
+}
