@@ -122,12 +122,15 @@ func (r *Records) Finish() *vector.Batch {
 	return batch
 }
 
+// MalformedCondition is the condition of a record that cannot be read.
+const MalformedCondition = "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION"
+
 // Refuse returns the error for a malformed record under FAILFAST, and otherwise nil.
 func (r *Records) Refuse(place string, record []byte, cause string) error {
 	if !r.fail {
 		return nil
 	}
-	return sqlerr.New("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+	return sqlerr.New(MalformedCondition,
 		"Malformed record in %s: %s. The record is: %s\nMend it, or set the option mode to PERMISSIVE to read such values as nulls.",
 		place, cause, Excerpt(record))
 }

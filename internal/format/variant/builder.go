@@ -11,6 +11,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Builder makes one variant at a time. The zero Builder is ready.
@@ -131,6 +132,35 @@ func (b *Builder) Scalar(t *types.Type, value any) {
 	default:
 		b.Null()
 	}
+}
+
+// Row adds a row of a vector. A struct becomes an object, and so does a map, whose keys must be strings.
+func (b *Builder) Row(v *vector.Vector, row int) {
+	if v.IsNull(row) || !v.Type.IsNested() {
+		b.Scalar(v.Type, v.Get(row))
+		return
+	}
+	c := b.Begin()
+	switch v.Type.Kind {
+	case types.KindArray:
+		for from, to := v.Span(row); from < to; from++ {
+			b.Element()
+			b.Row(v.Children[0], from)
+		}
+		b.EndArray(c)
+		return
+	case types.KindMap:
+		for from, to := v.Span(row); from < to; from++ {
+			b.Field(vector.Values[string](v.Children[0])[from])
+			b.Row(v.Children[1], from)
+		}
+	default:
+		for i, child := range v.Children {
+			b.Field(v.Type.Fields[i].Name)
+			b.Row(child, row)
+		}
+	}
+	b.EndObject(c)
 }
 
 // Copy adds a part of another variant.

@@ -5,6 +5,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/function/calendar"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
 	"github.com/gnista-io/gnista/internal/sql/function/collection"
+	"github.com/gnista-io/gnista/internal/sql/function/document"
 	"github.com/gnista-io/gnista/internal/sql/function/encoding"
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/function/numeric"
@@ -24,6 +25,7 @@ var families = []struct {
 	{"Hashes and encodings", encoding.Funcs},
 	{"Dates and times", calendar.Funcs},
 	{"Arrays, maps and structs", collection.Funcs},
+	{"JSON, CSV and variants", document.Funcs},
 	{"Aggregates", aggregate.Funcs},
 	{"Windows and generators", aggregate.Planned},
 }

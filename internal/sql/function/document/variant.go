@@ -1,0 +1,154 @@
+package document
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gnista-io/gnista/internal/format"
+	"github.com/gnista-io/gnista/internal/format/json"
+	"github.com/gnista-io/gnista/internal/format/variant"
+	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/cast"
+	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
+)
+
+var variantFuncs = []*Func{
+	Define("parse_json(text)", "Reads JSON as a variant. Malformed text is an error.", `parse_json('{"b": 1.50, "a": null}') => {"a":null,"b":1.5}`,
+		On("string -> variant", Row1(parseJSON))),
+	Define("try_parse_json(text)", "Reads JSON as a variant, or gives null.", "try_parse_json('{') => NULL", TryOf("parse_json")),
+	Define("variant_get(v, path[, type])", "The part of a variant at a path such as `$.a[0]`, cast to the type. A missing part is null.",
+		`variant_get(parse_json('{"a":["7"]}'), '$.a[0]', 'int') => 7`, On("variant, string, any?", Failing(variantGet)).Then(bindVariantGet)),
+	Define("try_variant_get(v, path[, type])", "As variant_get, with null for what cannot be cast.",
+		`try_variant_get(parse_json('"x"'), '$', 'int') => NULL`, TryOf("variant_get")),
+	Define("is_variant_null(v)", "Whether a variant is JSON's null. For SQL's null it is false.", "is_variant_null(parse_json('null')) => true",
+		On("variant~ -> boolean", Row(func(c *Call) bool { return !c.IsNull(0) && variant.Of(Arg[string](c, 0)).Kind() == types.KindNull }).Safe())),
+	Define("schema_of_variant(v)", "The type of a variant's value.", `schema_of_variant(parse_json('{"a":[1]}')) => OBJECT<a: ARRAY<BIGINT>>`,
+		On("variant -> string", Row1(func(c *Call, v string) string { return c.Keep(appendSchema(c.Buffer(), typeOf(variant.Of(v)))) }).Safe())),
+	Define("to_variant_object(value)", "Converts a struct, a map or an array to a variant, whose objects are sorted by key.",
+		`to_variant_object(named_struct('b', 1, 'a', 2)) => {"a":2,"b":1}`,
+		On("any -> variant", Failing(func(c *Call) *vector.Vector { return cast.ToVariant(c, c.Args[0]) })).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+			if !a[0].Type.IsNested() || !cast.FitsVariant(a[0].Type) {
+				return b.Mismatch("CAST_WITHOUT_SUGGESTION", "%s cannot become a variant object", a[0].Type.SQL())
+			}
+			return b.Same(a)
+		})),
+}
+
+func parseJSON(c *Call, text string) string {
+	whole, err := State[json.VariantParser](c).Parse(text)
+	if err != nil {
+		c.Raise(format.MalformedCondition, "%s cannot be a variant (%v). Use try_parse_json for a null.", Quote(text), err)
+	}
+	return c.Keep(append(c.Buffer(), whole...))
+}
+
+func bindVariantGet(b *Binder, a []*expr.Expr) *expr.Expr {
+	if len(a) == 2 {
+		return b.Result(types.Variant, a...)
+	}
+	t, err := bindSchema(b, a[2])
+	if err == nil {
+		err = cast.Check(a[0], t, true)
+	}
+	if err != nil {
+		return b.Fail(err)
+	}
+	return b.Result(t, a[0], a[1])
+}
+
+func variantGet(c *Call) *vector.Vector {
+	s, parts := State[pathState](c), make([]variant.Value, c.Rows)
+	c.BeginArgs()
+	for i, whole := range vector.Values[string](c.Args[0]) {
+		if !c.Visit(i) {
+			continue
+		}
+		if path := Arg[string](c, 1); !s.parse(path) || slices.Contains(s.steps, json.Step{Index: json.Every}) {
+			c.Abort(sqlerr.New("INVALID_VARIANT_GET_PATH", "The path %s is not of the form $.name[0]['other name'].", Quote(path)))
+		} else {
+			parts[i] = follow(variant.Of(whole), s.steps)
+		}
+	}
+	return cast.FromVariant(c, parts, c.Type)
+}
+
+// follow returns the zero Value where the path leads nowhere.
+func follow(v variant.Value, path []json.Step) variant.Value {
+	for _, step := range path {
+		found := false
+		if kind := v.Kind(); kind == types.KindStruct && step.Index == json.ByName {
+			v, found = v.Field(step.Name)
+		} else if kind == types.KindArray && step.Index >= 0 && step.Index < v.Len() {
+			v, found = v.At(step.Index), true
+		}
+		if !found {
+			return variant.Value{}
+		}
+	}
+	return v
+}
+
+func typeOf(v variant.Value) *types.Type {
+	switch v.Kind() {
+	case types.KindArray:
+		element := types.Null
+		for i := range v.Len() {
+			element = mergeTypes(element, typeOf(v.At(i)))
+		}
+		return types.Array(element)
+	case types.KindStruct:
+		fields := make([]types.Field, v.Len())
+		for i := range fields {
+			fields[i] = types.Field{Name: v.Key(i), Type: typeOf(v.At(i))}
+		}
+		return types.Struct(fields...)
+	}
+	t, _ := v.Scalar()
+	return t
+}
+
+// mergeTypes gives VARIANT for types that have nothing in common. The fields of structs are sorted.
+func mergeTypes(a, b *types.Type) *types.Type {
+	switch {
+	case a.Kind == types.KindNull:
+		return b
+	case b.Kind == types.KindNull || a.Equal(b):
+		return a
+	case a.Kind == types.KindArray && b.Kind == a.Kind:
+		return types.Array(mergeTypes(a.Elem, b.Elem))
+	case a.Kind == types.KindStruct && b.Kind == a.Kind:
+		var fields []types.Field
+		for _, f := range slices.SortedStableFunc(slices.Values(slices.Concat(a.Fields, b.Fields)), func(x, y types.Field) int { return strings.Compare(x.Name, y.Name) }) {
+			if last := len(fields) - 1; last >= 0 && fields[last].Name == f.Name {
+				fields[last].Type = mergeTypes(fields[last].Type, f.Type)
+			} else {
+				fields = append(fields, f)
+			}
+		}
+		return types.Struct(fields...)
+	}
+	if wide := format.Widen(a, b); wide.Kind != types.KindString {
+		return wide
+	}
+	return types.Variant
+}
+
+func appendSchema(out []byte, t *types.Type) []byte {
+	switch t.Kind {
+	case types.KindArray:
+		return append(appendSchema(append(out, "ARRAY<"...), t.Elem), '>')
+	case types.KindStruct:
+		out = append(out, "OBJECT<"...)
+		for i, f := range t.Fields {
+			if i > 0 {
+				out = append(out, ", "...)
+			}
+			out = appendSchema(append(out, types.QuoteIfNeeded(f.Name)+": "...), f.Type)
+		}
+		return append(out, '>')
+	}
+	return append(out, t.SQL()...)
+}
