@@ -13,7 +13,7 @@ const (
 	events = " FROM VALUES (TIMESTAMP'2024-03-09 10:07:00') t(ts) GROUP BY "
 )
 
-// Planned holds the functions that become operators of a plan, and so have no kernel.
+// Planned holds the functions that become operators of a plan.
 var Planned = []*Func{
 	windowOnly("row_number()", "The row's place in its partition, from 1.", "row_number()"+overX+"2", On("-> int", Maker{})),
 	windowOnly("rank()", "One more than the number of rows that sort before this one.", "rank()"+overX+"2", On("-> int", Maker{})),
