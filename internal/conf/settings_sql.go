@@ -8,11 +8,12 @@ var (
 		"Overflow, division by zero and bad casts are errors. If false they give null or wrap around, and strings mix more freely with other types.")
 	SessionTimeZone = sqlArea.String("spark.sql.session.timeZone", "",
 		"The zone in which timestamps are read, shown and cut into days: a region or an offset. By default the driver's.")
+	MapKeyPolicy = sqlArea.Enum("spark.sql.mapKeyDedupPolicy", "EXCEPTION",
+		"What a function does that would make a map with a key twice: fail, or with `LAST_WIN` keep the last value.", "EXCEPTION", "LAST_WIN")
 )
 
 // Spark's settings that change answers, with the one value that Gnista implements.
 var _ = []any{
-	sqlArea.Enum("spark.sql.mapKeyDedupPolicy", "EXCEPTION", "A map with a repeated key is an error. No other value is supported.", "EXCEPTION"),
 	sqlArea.Enum("spark.sql.legacy.timeParserPolicy", "CORRECTED", "Datetime patterns are those of Spark 3 and later. No other value is supported.", "CORRECTED"),
 	sqlArea.Enum("spark.sql.storeAssignmentPolicy", "ANSI", "INSERT refuses values that do not fit. No other value is supported.", "ANSI"),
 	sqlArea.Enum("spark.sql.timestampType", "TIMESTAMP_LTZ", "TIMESTAMP has a zone. No other value is supported.", "TIMESTAMP_LTZ"),

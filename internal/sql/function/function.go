@@ -40,7 +40,10 @@ const (
 
 // SettingsFrom reads the settings on which the meaning of expressions depends.
 func SettingsFrom(c conf.Conf) (expr.Settings, error) {
-	s := expr.Settings{ANSI: conf.ANSI.Get(c), TimeZone: conf.SessionTimeZone.Get(c)}
+	s := expr.Settings{
+		ANSI: conf.ANSI.Get(c), TimeZone: conf.SessionTimeZone.Get(c), LastKeyWins: conf.MapKeyPolicy.Get(c) == "LAST_WIN",
+		CorruptColumn: conf.CorruptRecordColumn.Get(c), KeepJSONNulls: !conf.JSONIgnoreNullFields.Get(c),
+	}
 	if s.TimeZone == "" {
 		s.TimeZone = datetime.SystemZone()
 	}

@@ -161,11 +161,14 @@ func (s *keySet) get(v *vector.Vector, i int) (number int, ok bool) {
 	return number, ok
 }
 
+// put gives a number to the value of the last get.
+func (s *keySet) put(number int) { s.numbers[s.text.Copy(s.key)] = number }
+
 // add gives row i of v the number i, and reports whether it was new.
 func (s *keySet) add(v *vector.Vector, i int) bool {
 	_, known := s.get(v, i)
 	if !known {
-		s.numbers[s.text.Copy(s.key)] = i
+		s.put(i)
 	}
 	return !known
 }

@@ -84,19 +84,29 @@ func BuildMaps(f func(c *Call, out *vector.Builder)) Maker {
 	return Failing(func(c *Call) *vector.Vector { return checkKeys(c, build(c)) })
 }
 
+// checkKeys refuses null keys. A repeated key fails too, or else gives its value to the first entry that has it.
 func checkKeys(c *Call, maps *vector.Vector) *vector.Vector {
 	c.Begin(maps.Len(), maps.Nulls)
-	keys := maps.Children[0]
+	keys, offsets := maps.Children[0], make([]int32, maps.Len()+1)
+	var keyRows, valueRows []int32
 	var seen keySet
 	for i := range maps.Len() {
 		seen.reset()
 		for e, to := maps.Span(i); e < to && c.Visit(i); e++ {
-			if keys.IsNull(e) {
+			switch place, repeated := seen.get(keys, e); {
+			case keys.IsNull(e):
 				c.Raise("NULL_MAP_KEY", "A key of %s is null.", c.Expr)
-			} else if !seen.add(keys, e) {
-				c.Raise("DUPLICATED_MAP_KEY", "The key %s is twice in %s.", Quote(string(cast.AppendText(c, nil, keys, e))), c.Expr)
+			case !repeated:
+				seen.put(len(keyRows))
+				keyRows, valueRows = append(keyRows, int32(e)), append(valueRows, int32(e))
+			case c.LastKeyWins:
+				valueRows[place] = int32(e)
+			default:
+				c.Raise("DUPLICATED_MAP_KEY", "The key %s is twice in %s. To keep the last value, set spark.sql.mapKeyDedupPolicy=LAST_WIN.",
+					Quote(string(cast.AppendText(c, nil, keys, e))), c.Expr)
 			}
 		}
+		offsets[i+1] = int32(len(keyRows))
 	}
-	return maps.WithNulls(c.Nulls())
+	return vector.OfList(maps.Type, offsets, c.Nulls(), keys.Take(keyRows), maps.Children[1].Take(valueRows))
 }
