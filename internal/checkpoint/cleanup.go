@@ -16,15 +16,8 @@ import (
 // maxCleanUpInterval, in batches, bounds what a restart reads and what clean-up deletes at once.
 const maxCleanUpInterval = 50
 
-// Retention says how far back a checkpoint can be rewound. A zero Age or Bytes is no limit.
-type Retention struct {
-	Batches int
-	Age     time.Duration
-	Bytes   int64
-}
-
 // oldestKept returns the index of the oldest batch that retention asks for.
-func (r Retention) oldestKept(batches []Batch, now time.Time) int {
+func oldestKept(r state.Retention, batches []Batch, now time.Time) int {
 	oldest := max(len(batches)-r.Batches, 0)
 	if r.Age == 0 && r.Bytes == 0 {
 		return oldest
@@ -47,11 +40,11 @@ func (r Retention) oldestKept(batches []Batch, now time.Time) int {
 
 // Maintain is called between batches. Now and then it saves the sources' positions, and drops the batches
 // that retention lets go. If it has dropped any, Sweep has files to delete.
-func (l *Log) Maintain(ctx context.Context, r Retention, now time.Time, snapshot func() (map[string][]byte, error)) (dropped bool, err error) {
+func (l *Log) Maintain(ctx context.Context, r state.Retention, now time.Time, snapshot func() (map[string][]byte, error)) (dropped bool, err error) {
 	if l.Unfinished != nil || len(l.Replay) > 0 || len(l.Batches) == 0 {
 		return false, nil
 	}
-	oldest, last := r.oldestKept(l.Batches, now), len(l.Batches)-1
+	oldest, last := oldestKept(r, l.Batches, now), len(l.Batches)-1
 	kept := last + 1 - oldest
 	if oldest == 0 {
 		kept = r.Batches

@@ -81,6 +81,7 @@ type Commit struct {
 
 // Store is an operator's state after a batch.
 type Store struct {
+	Operator int `json:"operator"` // counted from the top of the plan
 	state.Schema
 	state.Version
 }

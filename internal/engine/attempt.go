@@ -13,7 +13,6 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/state"
-	"github.com/gnista-io/gnista/internal/storage"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -187,19 +186,3 @@ type spill struct{ *blockmanager.Spill }
 
 func (s spill) Write(b *vector.Batch) error { return s.Spill.Write(b) }
 func (s spill) Next() ([]byte, error)       { return s.Spill.Next() }
-
-func (a *attempt) OpenStore(s *physical.State, partitions int) (*state.Store, error) {
-	files, err := storage.For(a.ctx, a.plan.StateDir, a.plan.Conf)
-	if err != nil {
-		return nil, err
-	}
-	spec := state.Spec{
-		Owner: a.stage.PlanID, FS: files, Dir: storage.Join(a.plan.StateDir, s.ID),
-		Groups: state.GroupsOf(a.task.Index, partitions), IndexExpiry: s.IndexExpiry,
-	}
-	store, err := a.runner.stores.Open(a.ctx, spec, a.input.Stores[s.ID], state.Attempt{Epoch: a.plan.Epoch, Batch: a.stage.Batch, ID: a.task.Attempt})
-	if err == nil {
-		a.stores[s.ID] = store
-	}
-	return store, err
-}

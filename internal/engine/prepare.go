@@ -35,14 +35,17 @@ type Query struct {
 	// Mode and Stored are a stream's output mode and the state that its checkpoint holds.
 	Mode   connector.Mode
 	Stored map[string]state.Schema
+	// WholeRows keeps unused columns, for the output of late rows.
+	WholeRows bool
 }
 
 // Placement says where a query writes.
 type Placement struct {
 	Outputs map[string]connector.Target
 	// Of a stream:
-	StateDir string
-	Epoch    int64
+	CheckpointID string
+	StateDir     string
+	Epoch        int64
 	// Every executor must find Proof in the file ProofPath, or it does not see the driver's checkpoint.
 	ProofPath string
 	Proof     []byte
@@ -65,7 +68,11 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 		return nil, err
 	}
 	p := &Planned{engine: e, splits: map[*plan.Scan][]connector.Split{}}
-	if p.Logical, err = optimizer.Optimize(q.Plan, settings); err != nil {
+	optimize := optimizer.Optimize
+	if q.WholeRows {
+		optimize = optimizer.OptimizeWholeRows
+	}
+	if p.Logical, err = optimize(q.Plan, settings); err != nil {
 		return nil, err
 	}
 	partitions := conf.ShufflePartitions.Get(q.Conf)
@@ -108,6 +115,7 @@ func (p *Planned) list(ctx context.Context, c conf.Conf, scan *plan.Scan) (size 
 type Prepared struct {
 	*Planned
 	id         int64
+	stateDir   string
 	programID  cluster.BroadcastID
 	broadcasts map[int]cluster.BroadcastID // those that have been computed
 	close      func()
@@ -122,7 +130,10 @@ func (p *Planned) Prepare(placement Placement) (*Prepared, error) {
 		return nil, fmt.Errorf("encode the plan: %w", err)
 	}
 	c := p.engine.cluster
-	out := &Prepared{Planned: p, id: p.engine.addLive(), programID: c.Broadcast(encoded.Bytes()), broadcasts: map[int]cluster.BroadcastID{}}
+	out := &Prepared{
+		Planned: p, id: p.engine.addLive(), stateDir: placement.StateDir,
+		programID: c.Broadcast(encoded.Bytes()), broadcasts: map[int]cluster.BroadcastID{},
+	}
 	out.close = sync.OnceFunc(func() {
 		p.engine.removeLive(out.id)
 		c.Unbroadcast(out.programID)

@@ -42,6 +42,7 @@ type stagePayload struct {
 	Parents    map[int]int // the stage that makes each Shuffle
 	Broadcasts map[int]cluster.BroadcastID
 	Live       livePlans
+	FilesInUse map[string][]string // by store; see filesInUse
 	Clock
 }
 

@@ -89,7 +89,13 @@ func (l lineage) spell(e *expr.Expr) string {
 	if e.Name == "getfield" && e.Args[0].Type.Kind == types.KindStruct { // by name, as the struct may gain fields
 		return l.spell(e.Args[0]) + "." + e.Args[0].Type.Fields[e.Args[1].Value.(int32)].Name
 	}
-	return l.spellCall(e.Name, e.Args)
+	if e.Name != "cast" {
+		return l.spellCall(e.Name, e.Args)
+	}
+	if from := e.Args[0].Type; from.IsIntegral() && e.Type.IsIntegral() && from.Kind <= e.Type.Kind { // changes no value
+		return l.spell(e.Args[0])
+	}
+	return l.spellCall(e.Type.String(), e.Args)
 }
 
 func (l lineage) spellAggregate(call *expr.Aggregate) string {

@@ -57,6 +57,11 @@ func AllStates(root plan.Node) (all []*State) {
 // newState names a store after its kind and keys, and lays its values out as the checkpoint has them.
 func (p *planner) newState(kind string, keys []*expr.Expr, values []state.Slot, in part) (*State, error) {
 	s := &State{Schema: state.Schema{Kind: kind, Keys: p.lineage.slots(keys)}, Lag: in.lag}
+	for i, key := range keys {
+		if key.Op == expr.OpColumn && key.Name != s.Keys[i].Name {
+			s.Keys[i].Label = key.Name
+		}
+	}
 	base := kind + "-" + digest(s.String())
 	s.ID = base
 	for n := 2; slices.Contains(p.stateIDs, s.ID); n++ {

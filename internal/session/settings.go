@@ -44,7 +44,7 @@ func checkSetting(key, value string, logger *slog.Logger) error {
 
 // fixedAtStart reports whether a setting shapes the application's processes.
 func fixedAtStart(key string) bool {
-	perQuery := []string{"spark.sql.", "spark.hadoop.", conf.MaxResultSize.Key, "gnista.checkpoint.", "gnista.streaming.", "gnista.files.", "gnista.sql."}
+	perQuery := []string{"spark.sql.", "spark.hadoop.", conf.MaxResultSize.Key, "gnista.checkpoint.", "gnista.streaming.", "gnista.state.local.", "gnista.files.", "gnista.sql."}
 	return conf.Known(key) && !slices.ContainsFunc(perQuery, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 

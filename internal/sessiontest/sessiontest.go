@@ -34,9 +34,15 @@ type App struct {
 // Start returns an application in UTC that ends with the test. For local-cluster, TestMain must call cluster.RunExecutorIfAsked.
 func Start(t testing.TB, master string, c conf.Conf) *App {
 	t.Helper()
+	return StartIn(context.Background(), t, master, c)
+}
+
+// StartIn is Start with a context, whose values reach the tasks of a local master.
+func StartIn(ctx context.Context, t testing.TB, master string, c conf.Conf) *App {
+	t.Helper()
 	a := &App{conf: conf.Conf{conf.SessionTimeZone.Key: "UTC"}.With(c)}
 	var err error
-	a.Engine, err = engine.Start(context.Background(), engine.Options{
+	a.Engine, err = engine.Start(ctx, engine.Options{
 		Master: master, Conf: a.conf, Logger: slog.New(slog.NewTextHandler(&a.Log, nil)), Stdout: &a.Stdout,
 	})
 	if err != nil {

@@ -38,6 +38,9 @@ type Entry struct {
 	deleted bool
 }
 
+// KeyGroup returns the group of the entry's key.
+func (e *Entry) KeyGroup() int { return PartitionOf(e.hash, KeyGroups) }
+
 const (
 	flagDeleted = 1
 	flagExpires = 2

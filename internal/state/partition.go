@@ -24,6 +24,7 @@ type partition struct {
 	turn chan struct{} // held by the one open attempt, which alone touches background
 
 	background *backgroundMerge
+	lastBatch  int64 // under the provider's lock
 
 	mu    sync.Mutex
 	files map[string]*runFile
@@ -33,13 +34,9 @@ func (p *partition) unlock() { <-p.turn }
 
 // advance returns the layers of parent, with a finished background merge in place of its inputs.
 func (p *partition) advance(ctx context.Context, parent Version, newFileName func() string) ([]*layer, error) {
-	var layers []*layer
-	for _, run := range parent.Runs {
-		file, err := p.open(ctx, run.File)
-		if err != nil {
-			return nil, err
-		}
-		layers = append(layers, &layer{Run: run, runFile: file, floor: parent.floor()})
+	layers, err := p.layersOf(ctx, parent)
+	if err != nil {
+		return nil, err
 	}
 	if p.background != nil && !slices.Contains(parent.Merging, p.background.file) {
 		p.abandonMerge() // no commit has promised to spare its file
@@ -47,11 +44,22 @@ func (p *partition) advance(ctx context.Context, parent Version, newFileName fun
 	if p.background == nil {
 		p.startMerge(layers, parent.floor(), newFileName)
 	}
-	layers, err := p.adoptMerge(ctx, layers, parent.floor())
+	layers, err = p.adoptMerge(ctx, layers, parent.floor())
 	if err != nil {
 		return nil, err
 	}
 	p.keepOnly(slices.Concat(layers, p.mergeInputs()))
+	return layers, nil
+}
+
+func (p *partition) layersOf(ctx context.Context, v Version) (layers []*layer, err error) {
+	for _, run := range v.Runs {
+		file, err := p.open(ctx, run.File)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, &layer{Run: run, runFile: file, floor: v.floor()})
+	}
 	return layers, nil
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/gnista-io/gnista/internal/storage"
 )
 
+// maxIdleBatches is how long an executor keeps key groups whose tasks have moved elsewhere.
+const maxIdleBatches = 10
+
 // Provider holds an executor's open stores between batches. It is safe for concurrent use.
 type Provider struct {
 	free atomic.Int64 // bytes of runs that may still be kept in memory
@@ -42,7 +45,7 @@ func NewProvider(budget int64) *Provider {
 // Open starts an attempt on top of a committed version, narrowed to the spec's groups.
 // It waits while another attempt has the same store open here.
 func (p *Provider) Open(ctx context.Context, spec Spec, parent Version, attempt Attempt) (*Store, error) {
-	part, err := p.lock(ctx, spec)
+	part, err := p.lock(ctx, spec, attempt.Batch)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +57,10 @@ func (p *Provider) Open(ctx context.Context, spec Spec, parent Version, attempt 
 	return s, nil
 }
 
-func (p *Provider) lock(ctx context.Context, spec Spec) (*partition, error) {
+func (p *Provider) lock(ctx context.Context, spec Spec, batch int64) (*partition, error) {
+	p.release(func(other *partition) bool {
+		return other.Owner == spec.Owner && other.lastBatch < batch-maxIdleBatches
+	})
 	key := partitionKey{spec.Owner, spec.Dir, spec.Groups}
 	p.mu.Lock()
 	part := p.partitions[key]
@@ -62,6 +68,7 @@ func (p *Provider) lock(ctx context.Context, spec Spec) (*partition, error) {
 		part = &partition{Spec: spec, free: &p.free, turn: make(chan struct{}, 1), files: map[string]*runFile{}}
 		p.partitions[key] = part
 	}
+	part.lastBatch = batch
 	p.mu.Unlock()
 	select {
 	case part.turn <- struct{}{}:
@@ -73,10 +80,14 @@ func (p *Provider) lock(ctx context.Context, spec Spec) (*partition, error) {
 
 // Release frees the stores of the queries that have ended. It waits for their open attempts.
 func (p *Provider) Release(ended func(owner int64) bool) {
+	p.release(func(part *partition) bool { return ended(part.Owner) })
+}
+
+func (p *Provider) release(unwanted func(*partition) bool) {
 	var released []*partition
 	p.mu.Lock()
 	for key, part := range p.partitions {
-		if ended(key.owner) {
+		if unwanted(part) {
 			released = append(released, part)
 			delete(p.partitions, key)
 		}
@@ -88,4 +99,15 @@ func (p *Provider) Release(ended func(owner int64) bool) {
 		part.keepOnly(nil)
 		part.unlock()
 	}
+}
+
+// Read visits every entry of a committed version, and writes nothing.
+func Read(ctx context.Context, files storage.FS, dir string, v Version, visit func(*Entry) error) error {
+	part := &partition{Spec: Spec{FS: files, Dir: dir}, free: new(atomic.Int64), files: map[string]*runFile{}}
+	defer part.keepOnly(nil)
+	layers, err := part.layersOf(ctx, v)
+	if err != nil {
+		return err
+	}
+	return (&Store{stored: layers}).All(visit)
 }

@@ -1,6 +1,9 @@
 package state
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Schema is what a checkpoint records of a store. Values only ever grow at the end, so old entries stay readable.
 type Schema struct {
@@ -13,8 +16,12 @@ type Schema struct {
 type Slot struct {
 	Name    string `json:"name"`
 	Type    string `json:"type"`
+	Label   string `json:"label,omitempty"` // what the query calls a key, where that differs
 	Dropped bool   `json:"dropped,omitempty"`
 }
+
+// Caption returns the name that people know the slot by.
+func (s Slot) Caption() string { return cmp.Or(s.Label, s.Name) }
 
 func (s Schema) String() string {
 	var keys []string
@@ -23,4 +30,3 @@ func (s Schema) String() string {
 	}
 	return s.Kind + " by (" + strings.Join(keys, ", ") + ")"
 }
-

@@ -175,8 +175,10 @@ func (r *run) commit(ctx context.Context, batch checkpoint.Plan, result *engine.
 		Batch: batch.Batch, Watermark: r.watermarks.after(batch, result.EventTimes),
 		Settings: r.answerSettings(), Stores: map[string]checkpoint.Store{}, Pending: pendingOf(result),
 	}
-	for _, s := range r.states {
-		commit.Stores[s.ID] = checkpoint.Store{Schema: s.Schema, Version: result.Versions[s.ID]}
+	for number, operator := range r.operators {
+		for _, s := range physical.States(operator) {
+			commit.Stores[s.ID] = checkpoint.Store{Operator: number, Schema: s.Schema, Version: result.Versions[s.ID]}
+		}
 	}
 	if err := r.log.Commit(ctx, commit); err != nil {
 		return err
@@ -193,7 +195,7 @@ func (r *run) commit(ctx context.Context, batch checkpoint.Plan, result *engine.
 }
 
 func (r *run) cleanUp(ctx context.Context) error {
-	retention := checkpoint.Retention{
+	retention := state.Retention{
 		Batches: conf.RetainBatches.Get(r.Conf), Age: conf.RetainAge.Get(r.Conf), Bytes: conf.RetainBytes.Get(r.Conf),
 	}
 	dropped, err := r.log.Maintain(ctx, retention, r.Now(), r.snapshotSources)

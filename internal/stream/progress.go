@@ -11,7 +11,6 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/engine"
 	"github.com/gnista-io/gnista/internal/physical"
-	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
 // Progress reports on a batch, in the shape of Spark's StreamingQueryProgress.
@@ -148,14 +147,10 @@ func (r *run) addEventTime(p *Progress, batch checkpoint.Plan, result *engine.Re
 	}
 }
 
-// stateProgress lists the operators from the top down, as Spark does.
 func (r *run) stateProgress(result *engine.Result) []StateProgress {
 	operators := []StateProgress{}
-	physical.Walk(r.planned.Physical, func(n plan.Node) {
+	for _, n := range r.operators {
 		states := physical.States(n)
-		if len(states) == 0 {
-			return
-		}
 		partitions := n.Inputs()[0].(*physical.Shuffle).Partitions
 		p := StateProgress{
 			OperatorName: cmp.Or(sparkOperatorNames[states[0].Kind], states[0].Kind), CustomMetrics: map[string]int64{},
@@ -169,8 +164,8 @@ func (r *run) stateProgress(result *engine.Result) []StateProgress {
 			p.NumRowsDroppedByWatermark, p.AllUpdatesTimeMs = p.NumRowsDroppedByWatermark+stats.Late, p.AllUpdatesTimeMs+stats.Time.Milliseconds()
 			p.CommitTimeMs += stats.CommitTime.Milliseconds()
 		}
-		operators = append([]StateProgress{p}, operators...)
-	})
+		operators = append(operators, p)
+	}
 	return operators
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
@@ -34,6 +35,7 @@ type run struct {
 	prepared  *engine.Prepared
 	changes   Changes
 	states    []*physical.State
+	operators []plan.Node // the stateful ones, from the top down
 
 	sources    []*source
 	outputs    []*output
@@ -91,11 +93,13 @@ func (r *run) readCheckpoint(ctx context.Context) (err error) {
 
 // plan fits the query to the checkpoint as it now stands.
 func (r *run) plan(ctx context.Context) (err error) {
-	query := engine.Query{Plan: r.Plan, Conf: r.Conf, Mode: r.options.mode, Stored: r.history.Schemas()}
+	query := engine.Query{Plan: r.Plan, Conf: r.Conf, Mode: r.options.mode, Stored: r.history.Schemas(), WholeRows: r.options.latePath != ""}
 	if r.planned, err = r.engine.Plan(ctx, query); err != nil {
 		return err
 	}
 	r.states = physical.AllStates(r.planned.Physical)
+	r.operators = slices.DeleteFunc(physical.All[plan.Node](r.planned.Physical), func(n plan.Node) bool { return physical.States(n) == nil })
+	slices.Reverse(r.operators)
 	if err := r.openSources(ctx); err != nil {
 		return err
 	}
@@ -120,8 +124,8 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 		}
 	}
 	placement := engine.Placement{
-		Outputs:  map[string]connector.Target{},
-		StateDir: r.log.StateDir(), Epoch: r.log.Epoch, ProofPath: r.log.IdentityPath(),
+		Outputs:      map[string]connector.Target{},
+		CheckpointID: r.log.Identity.ID, StateDir: r.log.StateDir(), Epoch: r.log.Epoch, ProofPath: r.log.IdentityPath(),
 	}
 	for _, o := range r.outputs {
 		placement.Outputs[o.name] = o.target

@@ -14,7 +14,14 @@ import (
 )
 
 // Optimize returns a plan with the rows and the output columns of root.
-func Optimize(root plan.Node, s expr.Settings) (plan.Node, error) {
+func Optimize(root plan.Node, s expr.Settings) (plan.Node, error) { return optimize(root, s, prune) }
+
+// OptimizeWholeRows is Optimize for a query whose rows must keep the columns that it does not use.
+func OptimizeWholeRows(root plan.Node, s expr.Settings) (plan.Node, error) {
+	return optimize(root, s, func(n plan.Node, _ plan.ColumnSet) plan.Node { return n })
+}
+
+func optimize(root plan.Node, s expr.Settings, prune func(plan.Node, plan.ColumnSet) plan.Node) (plan.Node, error) {
 	o := optimizer{s}
 	output := root.Output()
 	wanted := plan.SetOf(output)
