@@ -19,8 +19,9 @@ const (
 	maxLanes = 64
 	// maxStreams bounds the yamux streams of a connection, each of which may buffer a window.
 	maxStreams = 1024
-	// bulkWindowBytes is the yamux window on a connection for streams.
-	bulkWindowBytes = 1 << 20
+	// bulkWindowBytes is the yamux window on a connection for streams. Half of it must outlast the
+	// trip of a window update, or the sender idles.
+	bulkWindowBytes = 8 << 20
 	// pingsPerTimeout is how many pings go unanswered before a connection counts as dead.
 	pingsPerTimeout = 4
 )
@@ -34,6 +35,7 @@ type conn struct {
 	link    *link
 	session *yamux.Session
 	done    chan struct{}
+	spare   chan pipe
 	readers sync.WaitGroup // the goroutines that may still put messages in inboxes
 
 	mu       sync.RWMutex
@@ -70,7 +72,10 @@ func (e *Env) addConn(l *link, bulk, dialed bool) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{env: e, peer: l.peer, bulk: bulk, io: l.io, link: l, session: session, done: make(chan struct{}), lanes: map[string]*lane{}}
+	c := &conn{
+		env: e, peer: l.peer, bulk: bulk, io: l.io, link: l, session: session,
+		done: make(chan struct{}), spare: make(chan pipe, maxSpareStreams), lanes: map[string]*lane{},
+	}
 	e.conns[c] = struct{}{}
 	return c, nil
 }
@@ -141,6 +146,7 @@ func (c *conn) watch() {
 			silent = -1
 		}
 		c.spawn(func() { _, _ = c.session.Ping() })
+		c.dropSpares()
 	}
 	silence := c.env.expired(c.env.idle, "nothing came from "+c.peer.String())
 	c.close(c.env.refuseFrame("silent", c.peer, errorf(ErrDisconnected, "%v", silence)))

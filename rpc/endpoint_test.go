@@ -272,6 +272,36 @@ func TestManyEndpointsShareLanes(t *testing.T) {
 	}
 }
 
+func TestConcurrentStreamsDoNotMix(t *testing.T) {
+	s, c := server(t, nil), client(t, nil)
+	content := func(n int) []byte { return bytes.Repeat([]byte{byte(n), 0, 1}, 10_000*n) }
+	s.add("blocks", Endpoint{Messages: []any{0}, Stream: func(_ context.Context, call *Call, w io.Writer) error {
+		_, err := w.Write(content(call.Message.(int)))
+		return err
+	}})
+	const readers = 4
+	var all sync.WaitGroup
+	for reader := range readers {
+		all.Go(func() {
+			for n := reader; n < 60; n += readers {
+				stream, err := c.to(s, "blocks").Open(t.Context(), n)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if got, err := io.ReadAll(stream); err != nil || !bytes.Equal(got, content(n)) {
+					t.Errorf("block %d: %d bytes, %v", n, len(got), err)
+				}
+				stream.Close()
+			}
+		})
+	}
+	all.Wait()
+	if n := len(c.connections()[0].spare); n < 1 || n > readers {
+		t.Errorf("%d yamux streams are kept for reuse", n)
+	}
+}
+
 func TestAnAbandonedStreamStopsItsHandler(t *testing.T) {
 	bothWays(t, nil, func(t *testing.T, from, to *testEnv) {
 		ended := make(chan error)

@@ -40,6 +40,7 @@ type link struct {
 	sealer *direction
 	held   []byte // a yamux header whose body comes with the next Write
 	out    []byte
+	loans  loans
 
 	opener *direction
 	buffer []byte // holds sealed and plain
@@ -56,20 +57,34 @@ func (l *link) protect(sendKey, receiveKey []byte) {
 func (l *link) Close() error { return l.socket.Close() }
 
 func (l *link) Write(p []byte) (int, error) {
-	if len(l.held) == 0 && announcesBody(p) {
+	var err error
+	switch {
+	case len(l.held) > 0:
+		if lent := l.loans.find(l.held, p); lent != nil {
+			err = lent.pay(len(p), l.sendBody)
+		} else {
+			err = l.sendBody(p)
+		}
+	case announcesBody(p):
 		l.held = append(l.held, p...)
-		return len(p), nil
+	default:
+		err = l.send(nil, p)
 	}
-	head, body := l.held, p
-	if len(p) <= smallWriteBytes {
-		l.held = append(l.held, p...)
-		head, body = nil, l.held
-	}
-	l.held = l.held[:0]
-	if err := l.send(head, body); err != nil {
+	if err != nil {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// sendBody sends the held header with its body.
+func (l *link) sendBody(body []byte) error {
+	head := l.held
+	if len(body) <= smallWriteBytes {
+		l.held = append(l.held, body...)
+		head, body = nil, l.held
+	}
+	l.held = l.held[:0]
+	return l.send(head, body)
 }
 
 // announcesBody reports whether p is the header of a yamux data frame that is not empty.

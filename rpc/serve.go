@@ -20,7 +20,7 @@ func (c *conn) serve(stream muxStream) {
 		return
 	}
 	if f.kind == frameOpen {
-		c.serveStream(stream, d, f)
+		c.serveStreams(stream, d, f)
 		return
 	}
 	r := &responder{conn: c, out: c.addOutbox()}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -11,7 +12,13 @@ import (
 const (
 	// streamBufferBytes gathers small writes of a Stream handler. Larger ones go out without a copy.
 	streamBufferBytes = 32 << 10
+	// streamPieceBytes is the largest yamux frame. Each costs several wake-ups, but the receiver
+	// sees none of it before all of it.
+	streamPieceBytes  = 1 << 20
 	maxDataFrameBytes = 1 << 30
+	// maxSpareStreams is how many finished yamux streams a connection keeps for the next Open.
+	// A new one would grow its receive buffer afresh, which costs more than a block of some MiB.
+	maxSpareStreams = 8
 )
 
 // Open sends a message to the endpoint's Stream handler and returns what that writes. The bytes do
@@ -19,7 +26,8 @@ const (
 // that messages never wait behind them.
 //
 // Read returns io.EOF only if the handler returned nil and everything arrived. Closing the reader
-// or ending ctx stops the handler. The caller must close the reader.
+// or ending ctx stops the handler. The caller must close the reader, but not
+// while a Read is under way: to interrupt one, end ctx.
 func (r Ref) Open(ctx context.Context, message any) (io.ReadCloser, error) {
 	req, err := r.request(ctx)
 	if err != nil {
@@ -37,13 +45,12 @@ func (r Ref) Open(ctx context.Context, message any) (io.ReadCloser, error) {
 		return nil, err
 	}
 	defer e.release()
-	stream, err := c.openStream()
+	p, err := c.takePipe()
 	if err != nil {
 		return nil, err
 	}
-	s := &streamReader{ctx: ctx, frames: newDecoder(c, stream), abandon: sync.OnceFunc(stream.abandon)}
-	s.unwatch = context.AfterFunc(ctx, s.abandon)
-	if _, err := stream.Write(e.Bytes()); err != nil {
+	s := &streamReader{ctx: ctx, pipe: p, unwatch: context.AfterFunc(ctx, p.stream.abandon)}
+	if _, err := p.stream.Write(e.Bytes()); err != nil {
 		s.Close()
 		return nil, s.explain(err)
 	}
@@ -87,10 +94,40 @@ func (in *inbox) stream(ctx context.Context, call *Call, w io.Writer) (err error
 	return in.Stream(ctx, call, w)
 }
 
+// A pipe is the opening end of a yamux stream, which carries one Open at a time.
+type pipe struct {
+	stream muxStream
+	frames *decoder
+}
+
+func (c *conn) takePipe() (pipe, error) {
+	select {
+	case p := <-c.spare:
+		return p, nil
+	default:
+	}
+	stream, err := c.openStream()
+	if err != nil {
+		return pipe{}, err
+	}
+	return pipe{stream, newDecoder(c, stream)}, nil
+}
+
+// dropSpares frees the buffers of the streams that wait to be used again.
+func (c *conn) dropSpares() {
+	for {
+		select {
+		case p := <-c.spare:
+			c.spawn(p.stream.abandon)
+		default:
+			return
+		}
+	}
+}
+
 type streamReader struct {
+	pipe
 	ctx     context.Context
-	frames  *decoder
-	abandon func()
 	unwatch func() bool
 	err     error
 }
@@ -134,31 +171,50 @@ func (s *streamReader) explain(err error) error {
 }
 
 func (s *streamReader) Close() error {
-	s.unwatch()
-	s.abandon()
+	d := s.frames
+	if s.err == nil && d.unread == 0 && d.in.Buffered() == frameHeaderBytes {
+		s.err = s.nextFrame() // probably the trailer, which a caller that knew the size has not read
+	}
+	finished := s.err == io.EOF //nolint:errorlint // only the trailer gives this very error
+	s.err = errStreamOver
+	if !s.unwatch() {
+		return nil // closed before, or abandoned when ctx ended
+	}
+	if finished {
+		select {
+		case d.conn.spare <- s.pipe:
+			return nil
+		default:
+		}
+	}
+	s.stream.abandon()
 	return nil
 }
 
-func (c *conn) serveStream(stream muxStream, d *decoder, f frame) {
-	in, call, err := d.call(f)
+// serveStreams answers one Open after another, until the opener half-closes. Only then does this
+// end close, since yamux resets a stream that is half-closed for long, and drops what is unread.
+func (c *conn) serveStreams(stream muxStream, d *decoder, f frame) {
+	defer stream.Close()
 	ctx, cancel := context.WithCancel(c.env.ctx)
 	defer cancel()
-	// The opener's half-close means that it has read enough. Until then this end stays open,
-	// since yamux resets a stream that is half-closed for long, and drops what is unread.
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		_, _ = io.Copy(io.Discard, stream)
-		cancel()
-		_ = stream.SetWriteDeadline(time.Now())
-	}()
-	w := &streamWriter{stream: stream, buf: streamBuffers.Get().(*[]byte)}
-	if err == nil {
-		err = in.stream(ctx, call, w)
+	for f.kind == frameOpen {
+		in, call, err := d.call(f)
+		answered := make(chan struct{})
+		go func() {
+			defer close(answered)
+			w := &streamWriter{stream: stream, buf: streamBuffers.Get().(*[]byte)}
+			if err == nil {
+				err = in.stream(ctx, call, w)
+			}
+			w.end(err)
+		}()
+		var over error
+		if f, over = d.next(); over != nil || f.kind != frameOpen {
+			cancel()
+			_ = stream.SetWriteDeadline(time.Now())
+		}
+		<-answered
 	}
-	w.end(err)
-	<-closed
-	stream.Close()
 }
 
 var (
@@ -201,8 +257,17 @@ func (w *streamWriter) Flush() error {
 }
 
 func (w *streamWriter) write(p []byte) {
-	if _, err := w.stream.Write(p); err != nil {
-		w.err = w.stream.conn.lost(err)
+	for piece := range slices.Chunk(p, streamPieceBytes) {
+		var err error
+		if len(piece) >= streamBufferBytes {
+			err = w.stream.writeLent(piece)
+		} else {
+			_, err = w.stream.Write(piece)
+		}
+		if err != nil {
+			w.err = w.stream.conn.lost(err)
+			return
+		}
 	}
 }
 

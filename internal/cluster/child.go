@@ -3,6 +3,7 @@ package cluster
 import (
 	"bufio"
 	"context"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func RunExecutorIfAsked(newRunner NewRunner) {
 		return
 	}
 	var o joinOptions
-	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
+	if err := gob.NewDecoder(os.Stdin).Decode(&o); err != nil {
 		fmt.Fprintf(os.Stderr, "%s is for a driver's own use: %v\n", childFlag, err)
 		os.Exit(2)
 	}
@@ -145,7 +146,7 @@ func (l *launcher) run(m *member) error {
 	if err != nil {
 		return err
 	}
-	l.slots.Go(func() { _ = json.NewEncoder(lifeline).Encode(o) }) // if this fails, the child is dead
+	l.slots.Go(func() { _ = gob.NewEncoder(lifeline).Encode(o) }) // if this fails, the child is dead
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)

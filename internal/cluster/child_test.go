@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -61,15 +62,24 @@ func TestChildrenShuffleAndEndWithClose(t *testing.T) {
 	}
 }
 
+func TestChildrenGetABinarySecretIntact(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "secret")
+	if err := os.WriteFile(file, []byte("\xff\x00\xfe not text"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c := start(t, "local-cluster[1,1]", conf.Conf{"spark.authenticate": "true", "spark.authenticate.secret.file": file}, nil)
+	wantIDs(t, c.run(t, script{IDs: 3}.stage(1)), 3)
+}
+
 func TestOneJobSurvivesManyKills(t *testing.T) {
 	const kills = 25
 	c := start(t, "local-cluster[2,1]", conf.Conf{"gnista.blocks.memoryFraction": "0", "spark.task.maxFailures": "1"}, nil)
-	killed := make(chan struct{})
+	allKilled := filepath.Join(t.TempDir(), "all killed")
 	go func() {
-		defer close(killed)
+		defer func() { _ = os.WriteFile(allKilled, nil, 0o600) }()
 		random := rand.New(rand.NewPCG(1, 2))
 		for n := 0; n < kills && t.Context().Err() == nil; {
-			time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
+			time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 			if all := pids(c.log); len(all) > n {
 				_ = syscall.Kill(all[n], syscall.SIGKILL)
 				n++
@@ -77,12 +87,10 @@ func TestOneJobSurvivesManyKills(t *testing.T) {
 		}
 	}()
 	const pause = 10 * time.Millisecond
-	for !isClosed(killed) {
-		wantIDs(t, c.run(t,
-			script{IDs: 100, Partitions: 6, Random: true, Pause: pause}.stage(8),
-			script{Read: []int{0}, Partitions: 6, Pause: pause}.stage(6),
-			script{Read: []int{1}, Pause: pause}.stage(6)), 800)
-	}
+	wantIDs(t, c.run(t,
+		script{IDs: 100, Partitions: 6, Random: true, Pause: pause}.stage(8),
+		script{Read: []int{0}, Partitions: 6, Pause: pause}.stage(6),
+		script{Read: []int{1}, Pause: pause, Until: allKilled}.stage(6)), 800)
 	faultnet.Eventually(t, "all are replaced", func() bool { return len(pids(c.log)) == kills+2 })
 }
 

@@ -177,15 +177,16 @@ func (d *driver) StatusUpdate(u endpoint.StatusUpdate) {
 	wanted := d.scheduler.CanCommit(a.ID)
 	switch f := u.Failure; {
 	case f != nil:
-		if wanted && !f.Permanent {
-			d.log.Warn("an attempt failed", "task", d.runs[a.Job].describe(a), "executor", a.Executor, "error", f.Message)
-		}
+		r := d.runs[a.Job]
 		var ev scheduler.Event = scheduler.TaskFailed{Attempt: a.ID, Permanent: f.Permanent}
 		if f.Fetch != nil {
 			f.Fetch.Attempt = a.ID
 			ev = *f.Fetch
 		}
 		d.stepWith(ev, nil, &TaskError{f.Message, f.Detail, f.Permanent})
+		if wanted && !isClosed(r.ended) {
+			d.log.Warn("a task failed and will run again", "task", r.describe(a), "executor", a.Executor, "error", f.Message)
+		}
 	case u.Indirect && wanted:
 		server := d.env.Ref(d.members[a.Executor].server, endpoint.BlockManagerSlave)
 		d.goroutines.Go(func() { d.fetchResult(server, a, u.Wrote) })

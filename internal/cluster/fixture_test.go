@@ -44,6 +44,7 @@ type script struct {
 	Partitions int   // then write them to so many partitions, or else return them
 	Random     bool  // each to a random partition
 	Pause      time.Duration
+	Until      string // the first task does not end before this file exists
 	Print      string
 }
 
@@ -69,10 +70,14 @@ func runScript(ctx context.Context, _ Executor, t *Task) ([]byte, error) {
 			return nil, err
 		}
 	}
-	select {
-	case <-time.After(s.Pause):
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	for waiting := true; waiting; {
+		select {
+		case <-time.After(s.Pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		_, err := os.Stat(s.Until)
+		waiting = s.Until != "" && t.Index == 0 && err != nil
 	}
 	if s.Partitions == 0 {
 		return ids, nil

@@ -12,7 +12,7 @@ import (
 )
 
 // maxFetchSources is how many executors a task reads at once. Each may have a window of data in flight.
-const maxFetchSources = 16
+const maxFetchSources = 8
 
 // FetchError says that shuffle output could not be read. The task runs again, after the map tasks
 // that wrote the output; this does not count toward spark.task.maxFailures.
