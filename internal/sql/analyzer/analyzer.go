@@ -20,7 +20,7 @@ const (
 	// maxDepth bounds operators and expressions within each other. Each + of a sum is a level.
 	maxDepth = 2000
 	// maxWork bounds the expressions and columns of a plan with its views, functions and common tables written out.
-	maxWork = 5_000_000
+	maxWork = 2_000_000
 	// maxNodes bounds a plan's operators.
 	maxNodes = 20_000
 )
@@ -82,11 +82,14 @@ type analyzer struct {
 
 	place       sqlerr.Pos // of the node at hand, for errors
 	depth, work int
+	sizes       map[*expr.Expr]int
 	nodes       int
 	expanding   []string              // the views and functions that are being written out
-	qualified   map[*ast.Name]int     // how many parts of a resolved name were its table's
+	qualified   map[*ast.Name]int     // how many parts of a resolved name were its table's, or lambdaParameter
 	structReads map[*ast.Extract]bool // whether a resolved x[key] reads a field
 }
+
+const lambdaParameter = -1
 
 type refusal struct{ err error }
 
@@ -100,7 +103,7 @@ func run[T any](ctx context.Context, catalog Catalog, s expr.Settings, job func(
 			panic(r)
 		}
 	}()
-	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{}}), nil
+	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, sizes: map[*expr.Expr]int{}, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{}}), nil
 }
 
 func (a *analyzer) check(err error) {
@@ -148,11 +151,24 @@ func (a *analyzer) spend(work int) {
 
 // weigh spends on each node of e, which is about to stand in one more place.
 func (a *analyzer) weigh(e *expr.Expr) *expr.Expr {
-	a.spend(1)
-	for _, arg := range e.Args {
-		a.weigh(arg)
-	}
+	a.spend(a.size(e))
 	return e
+}
+
+// size counts the nodes of e, and a shared one as often as it stands.
+func (a *analyzer) size(e *expr.Expr) int {
+	if len(e.Args) == 0 {
+		return 1
+	}
+	n := a.sizes[e]
+	if n == 0 {
+		n = 1
+		for _, arg := range e.Args {
+			n += a.size(arg)
+		}
+		a.sizes[e] = n
+	}
+	return n
 }
 
 func (a *analyzer) countNode() {
@@ -186,7 +202,7 @@ func (a *analyzer) expand(kind, name, condition string) func() {
 
 func (a *analyzer) finish(n plan.Node) plan.Node {
 	if err := plan.Check(n); err != nil {
-		a.check(sqlerr.Unsupported("The query cannot be planned: %v. A lambda's parameter cannot be used in a subquery, an aggregate or a window function.", err))
+		a.check(sqlerr.Unsupported("The query cannot be planned: %v. A lambda's parameter cannot be used in an aggregate or a window function.", err))
 	}
 	return n
 }

@@ -109,10 +109,12 @@ func (b *binder) condition(e ast.Expr) *expr.Expr {
 		if b.clause == inJoin {
 			condition = "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE"
 		}
-		b.failAt(e.Pos(), condition, "A condition must be a BOOLEAN, but %s is a %s. Compare it with something.", bound, bound.Type.SQL())
+		b.failAt(e.Pos(), condition, "A condition must be a BOOLEAN, but %s is %s. Compare it with something.", bound, bound.Type.SQL())
 	}
 	return b.cast(bound, types.Boolean)
 }
+
+func (b *binder) conjuncts(e ast.Expr) []*expr.Expr { return plan.Conjuncts(b.condition(e)) }
 
 func (b *binder) timeLiteral(e *ast.TimeLiteral) *expr.Expr {
 	zone, err := datetime.LoadZone(b.settings.TimeZone)
@@ -194,7 +196,7 @@ func (b *binder) extract(value, key *expr.Expr) *expr.Expr {
 	case t.Kind == types.KindNull:
 		return value
 	case t.Kind != types.KindStruct:
-		b.fail("INVALID_EXTRACT_BASE_FIELD_TYPE", "%s is a %s, which has no %s. Only a struct, an array or a map has parts.", value, t.SQL(), key)
+		b.fail("INVALID_EXTRACT_BASE_FIELD_TYPE", "%s is %s, which has no %s. Only a struct, an array or a map has parts.", value, t.SQL(), key)
 	case !named:
 		b.fail("INVALID_EXTRACT_FIELD_TYPE", "A field of the struct %s is named by a string literal, not by %s.", value, key)
 	}

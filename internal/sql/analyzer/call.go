@@ -40,8 +40,17 @@ func (b *binder) function(c *ast.Call) *expr.Expr {
 		return b.timeWindowCall(c)
 	case "grouping", "grouping_id":
 		return b.groupingCall(c)
-	case "struct":
+	case "collate":
+		return b.collateCall(c)
+	case "not":
+		if len(c.Args) == 1 {
+			return b.negated(c.Args[0])
+		}
+	case "struct", ast.Row:
 		return b.structCall(c.Args)
+	}
+	if slices.Contains(comparisons, c.Name) && (c.Name != "like" || len(c.Args) == 2) {
+		return b.call(c.Name, b.compared(c.Args...)...)
 	}
 	if slices.ContainsFunc(c.Args, isLambda) {
 		return b.higherOrder(c)
@@ -90,18 +99,22 @@ func (b *binder) structCall(args []ast.Expr) *expr.Expr {
 			items = append(items, b.star(star)...)
 			continue
 		}
-		it := item{value: b.bind(arg), name: fmt.Sprint("col", len(items)+1)}
-		switch arg := arg.(type) {
-		case *ast.As, *ast.Name:
-			it.name = b.columnName(arg)
-		case *ast.Extract:
-			if key, ok := stringOf(arg.Key); ok {
-				it.name = key
-			}
-		}
-		items = append(items, it)
+		items = append(items, item{value: b.bind(arg), name: b.fieldName(arg, len(items))})
 	}
 	return b.structOfItems(items)
+}
+
+// fieldName names the i'th field of a struct, whose value e is already bound.
+func (b *binder) fieldName(e ast.Expr, i int) string {
+	switch e := e.(type) {
+	case *ast.As, *ast.Name:
+		return b.columnName(e)
+	case *ast.Extract:
+		if key, ok := stringOf(e.Key); ok {
+			return key
+		}
+	}
+	return fmt.Sprint("col", i+1)
 }
 
 func isLambda(e ast.Expr) bool {
@@ -207,7 +220,7 @@ func countsRows(c *ast.Call) bool {
 
 // withinGroup turns WITHIN GROUP (ORDER BY ...) into arguments.
 func (b *binder) withinGroup(call *expr.Aggregate, order []ast.SortKey) {
-	keys := mapSlice(order, func(key ast.SortKey) plan.SortKey { return b.sortKey(b.bind(key.Expr), key) })
+	keys := mapSlice(order, b.bindSortKey)
 	percentile := call.Name == "percentile_cont" || call.Name == "percentile_disc"
 	switch {
 	case percentile && len(keys) == 0:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
 
 // deferred is an operator that makes columns for a bound expression, and still lacks its input.
@@ -12,11 +13,12 @@ import (
 type deferred struct {
 	node    plan.Node
 	columns []expr.Column
+	place   sqlerr.Pos
 	lifted  bool // it reads the output of the query's aggregate, not the input
 }
 
 func (b *binder) postpone(n plan.Node, columns ...expr.Column) {
-	d := &deferred{node: n, columns: columns}
+	d := &deferred{node: n, columns: columns, place: b.place}
 	for _, c := range columns {
 		b.deferred[c.ID] = d
 	}
@@ -114,6 +116,7 @@ func (b *binder) attach(n plan.Node, exprs ...*expr.Expr) plan.Node {
 				n = addWindow(n, op)
 			case *plan.Join:
 				op.Left = n
+				b.moveTo(d.place)
 				n = b.correlate(op)
 			default:
 				n = op.WithInputs([]plan.Node{n})

@@ -78,7 +78,7 @@ func (b *binder) generator(c *ast.Call) *plan.Generate {
 
 func (b *binder) checkGenerated(ok bool, generator, wanted string, arg *expr.Expr) {
 	if !ok {
-		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s needs %s, but %s is a %s.", generator, wanted, arg, arg.Type.SQL())
+		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s needs %s, but %s is %s.", generator, wanted, arg, arg.Type.SQL())
 	}
 }
 
@@ -124,7 +124,7 @@ func (b *binder) jsonTuple(json *expr.Expr, keys []*expr.Expr) *expr.Expr {
 	for i, key := range keys {
 		for _, arg := range []*expr.Expr{json, key} {
 			if arg.Type.Kind != types.KindString {
-				b.fail("DATATYPE_MISMATCH.NON_STRING_TYPE", "json_tuple takes strings, but %s is a %s.", arg, arg.Type.SQL())
+				b.fail("DATATYPE_MISMATCH.NON_STRING_TYPE", "json_tuple takes strings, but %s is %s.", arg, arg.Type.SQL())
 			}
 		}
 		path := b.call("concat", stringLiteral("$['"), key, stringLiteral("']"))

@@ -13,8 +13,8 @@ import (
 // grouping turns the expressions of a query that aggregates into an Aggregate and expressions above it.
 type grouping struct {
 	*binder
-	sets [][]int // indexes into keys; nil without grouping sets
-	all  bool
+	sets       [][]int // indexes into keys; nil without grouping sets
+	all, piped bool
 
 	keyColumns []expr.Column
 	setID      expr.Column    // a bit for each key that the row's set lacks, the first key's highest
@@ -24,7 +24,7 @@ type grouping struct {
 
 func (b *binder) groupBy(group *ast.Aggregate) *grouping {
 	b.clause = inGroupBy
-	g := &grouping{binder: b, all: group.All}
+	g := &grouping{binder: b, all: group.All, piped: group.Piped}
 	if group.All {
 		for _, c := range b.selected {
 			if key := b.inlined(c.Ref()); !b.readsMeasure(key) && !needs[*plan.Window](b, key) {
@@ -175,6 +175,8 @@ func (g *grouping) lift(e *expr.Expr) *expr.Expr {
 		return g.groupingBits(e)
 	case !g.ungrouped[e.Column]:
 		return expr.MapArgs(e, g.liftArgument)
+	case g.piped && !g.pastSelect:
+		g.failAt(e.Pos, "PIPE_OPERATOR_AGGREGATE_EXPRESSION_CONTAINS_NO_AGGREGATE_FUNCTION", "`%s` is in no aggregate. Aggregate it, or move it to GROUP BY.", e.Name)
 	case g.all && len(g.keys) == 0:
 		g.failAt(e.Pos, "UNRESOLVED_ALL_IN_GROUP_BY", "GROUP BY ALL finds no key for `%s`. List the keys.", e.Name)
 	case len(g.keys) == 0:

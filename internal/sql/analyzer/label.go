@@ -68,7 +68,9 @@ var infixOperators = map[string]string{
 func (b *binder) label(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.Name:
-		if at, resolved := b.qualified[e]; resolved {
+		if at, resolved := b.qualified[e]; resolved && at == lambdaParameter {
+			return strings.Join(append([]string{"namedlambdavariable()"}, e.Parts[1:]...), ".")
+		} else if resolved {
 			return strings.Join(e.Parts[at:], ".")
 		}
 		return strings.ToLower(strings.ReplaceAll(e.Parts[0], "__", "_")) + "()"
@@ -120,14 +122,22 @@ func (b *binder) callLabel(c *ast.Call) string {
 	switch {
 	case isOperator && strings.Count(pattern, "%s") == len(args):
 		return fmt.Sprintf(pattern, mapSlice(args, func(s string) any { return s })...)
-	case len(args) == 2 && strings.ToUpper(name) == name:
+	case len(args) == 2 && strings.ToUpper(name) == name && name != ast.Row:
 		return "(" + args[0] + " " + name + " " + args[1] + ")"
 	case name == "in" && len(args) > 0:
 		return "(" + args[0] + " IN (" + strings.Join(args[1:], ", ") + "))"
+	case name == ast.Row:
+		for i, arg := range c.Args {
+			if as, ok := arg.(*ast.As); ok {
+				args[i] = b.label(as.Value)
+			}
+			args[i] = b.fieldName(arg, i) + ", " + args[i]
+		}
+		name = "named_struct"
 	case name == "when":
 		return caseLabel(args)
 	case len(args) == 1 && slices.Contains(castFunctions, name):
-		return "CAST(" + args[0] + " AS " + strings.ToUpper(name) + ")"
+		return args[0]
 	case name == "log" && len(args) == 1:
 		name = "ln"
 	case slices.Contains(shoutedFunctions, name):
@@ -206,7 +216,7 @@ func (b *binder) boundLabel(bound ast.Bound) string {
 	case bound.Offset == nil:
 		return "CURRENT ROW"
 	case bound.Preceding:
-		return "(- " + b.label(bound.Offset) + ") FOLLOWING"
+		return b.label(bound.Offset) + " PRECEDING"
 	}
 	return b.label(bound.Offset) + " FOLLOWING"
 }

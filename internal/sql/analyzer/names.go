@@ -52,7 +52,9 @@ func (b *binder) name(n *ast.Name) *expr.Expr {
 func (b *binder) lookup(n *ast.Name) *expr.Expr {
 	for _, param := range slices.Backward(b.lambdas) {
 		if strings.EqualFold(param.Name, n.Parts[0]) {
-			return b.fields(param.Ref(), n, 0)
+			e := b.fields(param.Ref(), n, 0)
+			b.qualified[n] = lambdaParameter
+			return e
 		}
 	}
 	if b.clause == inOrderBy && !b.inAggregate {
@@ -197,8 +199,6 @@ func (b *binder) star(star *ast.Star) []item {
 	})
 	if len(star.Qualifier) > 0 && len(items) == 0 {
 		items = b.structFields(&ast.Name{Place: star.Place, Parts: star.Qualifier})
-	} else if len(items) == 0 && isOneRow(b.input.node) {
-		b.fail("INVALID_USAGE_OF_STAR_OR_REGEX", "* needs a FROM clause.")
 	}
 	b.spend(len(items))
 	for _, name := range star.Except {
@@ -223,7 +223,7 @@ func (b *binder) structFields(name *ast.Name) []item {
 		b.fail("CANNOT_RESOLVE_STAR_EXPAND", "In %s.*, `%[1]s` is neither a table nor a column.", strings.Join(name.Parts, "."))
 	}
 	if value.Type.Kind != types.KindStruct {
-		b.fail("CANNOT_RESOLVE_STAR_EXPAND", "Only a struct has fields for .*, but %s is a %s.", value, value.Type.SQL())
+		b.fail("_LEGACY_ERROR_TEMP_1050", "Only a struct has fields for .*, but %s is %s.", value, value.Type.SQL())
 	}
 	return b.fieldItems(value)
 }
@@ -263,7 +263,7 @@ func (b *binder) without(items []item, i int, path []string) []item {
 	}
 	value := items[i].value
 	if value.Type.Kind != types.KindStruct {
-		b.fail("EXCEPT_NESTED_COLUMN_INVALID_TYPE", "A field can be left out of a struct, but %s is a %s.", value, value.Type.SQL())
+		b.fail("EXCEPT_NESTED_COLUMN_INVALID_TYPE", "A field can be left out of a struct, but %s is %s.", value, value.Type.SQL())
 	}
 	items[i].value = b.weigh(b.structOfItems(b.without(b.fieldItems(value), b.fieldIndex(value.Type, path[0], value), path[1:])))
 	return items

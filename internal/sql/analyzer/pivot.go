@@ -25,7 +25,7 @@ func (a *analyzer) pivot(n *ast.Pivot, s scope) relation {
 		for _, aggregate := range n.Aggregates {
 			cell := item{value: b.bind(aggregate), name: label}
 			if !b.readsMeasure(cell.value) || plan.SetOf(input.node.Output()).Meets(cell.value) {
-				a.failAt(aggregate.Pos(), "INVALID_PIVOT_AGGREGATE", "PIVOT needs an aggregate such as sum(x) or first(x), not %s.", cell.value)
+				a.failAt(aggregate.Pos(), "_LEGACY_ERROR_TEMP_1006", "PIVOT needs an aggregate such as sum(x) or first(x), not %s.", cell.value)
 			}
 			if len(n.Aggregates) > 1 {
 				cell.name += "_" + b.columnName(aggregate)
@@ -84,7 +84,7 @@ func (b *binder) pivoted(call *expr.Aggregate) *expr.Expr {
 }
 
 func (a *analyzer) unpivot(n *ast.Unpivot, s scope) relation {
-	input := a.relation(n.Input, s).closed()
+	input := a.relation(n.Input, s).unique()
 	b := a.binder(input, s, inOther)
 	used := plan.ColumnSet{}
 	groups := mapSlice(n.Groups, func(group ast.UnpivotGroup) []*expr.Expr {
@@ -99,10 +99,8 @@ func (a *analyzer) unpivot(n *ast.Unpivot, s scope) relation {
 	var made []expr.Column
 	for i, name := range n.ValueColumns {
 		column := mapSlice(groups, func(values []*expr.Expr) *expr.Expr { return values[i] })
-		isText := func(e *expr.Expr) bool { return e.Type.Kind == types.KindString }
-		isOther := func(e *expr.Expr) bool { return !isText(e) && e.Type.Kind != types.KindNull }
-		t, ok := a.commonType(column)
-		if !ok || slices.ContainsFunc(column, isText) && slices.ContainsFunc(column, isOther) {
+		t, ok := a.commonTypeKeepingText(column)
+		if !ok {
 			a.fail("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "The columns for `%s` mix the types %s. Cast them to one.", name, typeList(column))
 		}
 		made = append(made, plan.NewColumn(name, t))

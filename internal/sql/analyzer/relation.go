@@ -77,13 +77,26 @@ func (r relation) exact() plan.Node {
 	})}
 }
 
-// closed returns r with no columns but its attrs.
-func (r relation) closed() relation {
+// unique returns r with no columns but its attrs, each with an ID of its own.
+func (r relation) unique() relation {
 	out := relationOf(r.exact())
 	for i := range out.attrs {
 		out.attrs[i].table = r.attrs[i].table
 	}
 	out.broadcast = r.broadcast
+	return out
+}
+
+// closed is unique, except that a column that stands twice under one name stays one column, so that the name is not ambiguous.
+func (r relation) closed() relation {
+	once, index := relation{node: r.node, broadcast: r.broadcast}, map[attr]int{}
+	for _, c := range r.attrs {
+		if _, seen := index[c]; !seen {
+			index[c], once.attrs = len(once.attrs), append(once.attrs, c)
+		}
+	}
+	out := once.unique()
+	out.attrs = mapSlice(r.attrs, func(c attr) attr { return out.attrs[index[c]] })
 	return out
 }
 
@@ -111,11 +124,11 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.TableFunction:
 		return a.tableFunction(n, s)
 	case *ast.Project:
-		return a.selection(a.relation(n.Input, s), s, n.Columns, nil, nil)
+		return a.project(n, s)
 	case *ast.Aggregate:
 		return a.selection(a.relation(n.Input, s), s, n.Columns, n, nil)
 	case *ast.WithColumns:
-		return a.withColumns(n, s)
+		return a.withColumns(n, s, true)
 	case *ast.Filter:
 		return a.filter(a.relation(n.Input, s), s, n.Condition)
 	case *ast.Distinct:
@@ -135,6 +148,9 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.Repartition:
 		return a.repartition(a.relation(n.Input, s), s, n.Keys, n.Partitions)
 	case *ast.Alias:
+		if v, ok := n.Input.(*ast.Values); ok && n.Columns != nil && len(n.Columns) != len(v.Rows[0]) {
+			a.fail("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "%d names are given for rows of %d values. Give one for each.", len(n.Columns), len(v.Rows[0]))
+		}
 		return a.alias(a.relation(n.Input, s), n.Name, n.Columns)
 	case *ast.Watermark:
 		return a.watermark(n, s)
@@ -249,8 +265,15 @@ func (b *binder) orderBy(n *ast.Sort, output []attr) []plan.SortKey {
 			}
 			return b.sortKey(output[i-1].Ref(), key)
 		}
-		return b.sortKey(b.bind(key.Expr), key)
+		return b.bindSortKey(key)
 	})
+}
+
+func (b *binder) bindSortKey(key ast.SortKey) plan.SortKey {
+	if _, name := b.collated(key.Expr); name != "" {
+		return b.sortKey(b.compared(key.Expr)[0], key)
+	}
+	return b.sortKey(b.bind(key.Expr), key)
 }
 
 func (b *binder) sortKey(e *expr.Expr, key ast.SortKey) plan.SortKey {
@@ -284,7 +307,7 @@ func (a *analyzer) limit(n *ast.Limit, s scope) relation {
 		if !foldable(bound) {
 			refuse("IS_UNFOLDABLE", "is not constant")
 		} else if bound.Type.Kind != types.KindInt {
-			refuse("DATA_TYPE", "is a "+bound.Type.SQL())
+			refuse("DATA_TYPE", "is "+bound.Type.SQL())
 		}
 		value, ok := a.fold(bound).(int32)
 		if !ok {

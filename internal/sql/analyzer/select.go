@@ -9,6 +9,15 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
+func (a *analyzer) project(n *ast.Project, s scope) relation {
+	if !n.Piped {
+		return a.selection(a.relation(n.Input, s), s, n.Columns, nil, nil)
+	}
+	r := a.withColumns(&ast.WithColumns{Input: n.Input, Columns: n.Columns}, s, false)
+	r.hidden, r.dropped = nil, nil
+	return r
+}
+
 // selection resolves a select list together with its grouping and its ORDER BY, either of which
 // may be nil, because each of the three may name what another computes.
 func (a *analyzer) selection(input relation, s scope, columns []ast.Expr, group *ast.Aggregate, order *ast.Sort) relation {
@@ -133,27 +142,27 @@ func (b *binder) attachGenerators(n plan.Node, outputs []*expr.Expr) plan.Node {
 	return n
 }
 
-func (a *analyzer) withColumns(n *ast.WithColumns, s scope) relation {
+// withColumns computes columns for each row, beside those of the input or without them.
+func (a *analyzer) withColumns(n *ast.WithColumns, s scope, keepInput bool) relation {
 	input := a.relation(n.Input, s)
 	b := a.binder(input, s, inSelect)
 	for _, column := range n.Columns {
 		b.selectColumn(column)
 	}
 	if len(b.measures) > 0 {
-		a.fail("PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "A new column cannot be the aggregate %s. Aggregate first, or give it an OVER clause.", b.measures[0].Call)
+		a.fail("PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "This step cannot compute the aggregate %s. Use |> AGGREGATE, or give it an OVER clause.", b.measures[0].Call)
 	}
 	b.checkGrouping(nil)
 	outputs := refs(columnsOf(b.selected))
 	out := input.over(b.attach(b.attachGenerators(b.attachTimeWindow(input.node), outputs), outputs...))
-	out.attrs = slices.Clone(input.attrs)
+	if out.attrs = nil; keepInput {
+		out.attrs = slices.Clone(input.attrs)
+	}
 	for _, c := range b.selected {
 		replaced := false
 		for i, old := range input.attrs {
 			if n.Replace && strings.EqualFold(old.Name, c.Name) {
 				out.attrs[i], replaced = c, true
-				if old.table != "" {
-					out.hidden = append(slices.Clip(out.hidden), old)
-				}
 			}
 		}
 		if !replaced && n.MustExist {

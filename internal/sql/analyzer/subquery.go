@@ -1,40 +1,40 @@
 package analyzer
 
 import (
+	"slices"
+
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
-// conjuncts binds a condition whose only use is to keep rows, so that null and false are alike.
-func (b *binder) conjuncts(e ast.Expr) []*expr.Expr {
+// negated binds NOT e, where e holds IN (query). As in Spark, IN and NOT IN are false where
+// nulls leave the answer open, so the NOT must first reach the IN.
+func (b *binder) negated(e ast.Expr) *expr.Expr {
 	defer b.leave(b.enter(e.Pos()))
-	in, isSubquery := e.(*ast.Subquery)
-	c, isCall := e.(*ast.Call)
-	switch {
-	case isSubquery && in.Kind == ast.In:
-		return []*expr.Expr{b.membership(in).found()}
-	case isCall && c.Name == "and" && len(c.Args) == 2 && (hasSubquery(c.Args[0]) || hasSubquery(c.Args[1])):
-		return append(b.conjuncts(c.Args[0]), b.conjuncts(c.Args[1])...)
-	case isCall && c.Name == "not" && len(c.Args) == 1:
-		if in, ok := c.Args[0].(*ast.Subquery); ok && in.Kind == ast.In {
-			m := b.membership(in)
-			return []*expr.Expr{b.call("not", m.found()), b.call("not", m.unknown())}
-		}
+	if in, ok := e.(*ast.Subquery); ok && in.Kind == ast.In {
+		m := b.membership(in)
+		return b.call("and", b.call("not", m.found()), b.call("not", m.unknown()))
 	}
-	return plan.Conjuncts(b.condition(e))
+	c, _ := e.(*ast.Call)
+	switch {
+	case !holdsInSubquery(e, b.depth):
+		return b.call("not", b.bind(e))
+	case c.Name == "not":
+		return b.bind(c.Args[0])
+	}
+	return b.call(choose(c.Name == "and", "or", "and"), mapSlice(c.Args, b.negated)...)
 }
 
-// hasSubquery looks through AND and NOT alone.
-func hasSubquery(e ast.Expr) bool {
-	for range maxDepth {
-		c, ok := e.(*ast.Call)
-		if !ok || c.Name != "not" || len(c.Args) != 1 {
-			_, isSubquery := e.(*ast.Subquery)
-			return isSubquery || ok && c.Name == "and"
-		}
-		e = c.Args[0]
+// holdsInSubquery looks through AND, OR and NOT alone.
+func holdsInSubquery(e ast.Expr, depth int) bool {
+	switch e := e.(type) {
+	case *ast.Subquery:
+		return e.Kind == ast.In
+	case *ast.Call:
+		logical := e.Name == "and" || e.Name == "or" || e.Name == "not" && len(e.Args) == 1
+		return logical && depth < maxDepth && slices.ContainsFunc(e.Args, func(arg ast.Expr) bool { return holdsInSubquery(arg, depth+1) })
 	}
 	return false
 }
@@ -44,8 +44,7 @@ func (b *binder) subquery(e *ast.Subquery) *expr.Expr {
 	case ast.Exists:
 		return b.mark(b.inner(e.Query), nil)
 	case ast.In:
-		m := b.membership(e)
-		return b.call("when", m.found(), boolLiteral(true), m.unknown(), expr.Literal(types.Boolean, nil), boolLiteral(false))
+		return b.membership(e).found()
 	}
 	query := b.inner(e.Query)
 	columns := query.Output()

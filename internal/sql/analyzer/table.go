@@ -70,9 +70,6 @@ func (a *analyzer) values(n *ast.Values, s scope) relation {
 			a.failAt(firstPos(row), "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "Row %d of VALUES has %d values, but the first has %d.", i+1, len(row), len(columns))
 		}
 		for c, e := range row {
-			if as, ok := e.(*ast.As); ok {
-				e = as.Value
-			}
 			value := b.bind(e)
 			if !function.Deterministic(value) || len(expr.Columns(value)) > 0 && s.outer == nil {
 				a.failAt(e.Pos(), "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", "VALUES takes constants, not %s. Use SELECT.", value)
@@ -82,14 +79,11 @@ func (a *analyzer) values(n *ast.Values, s scope) relation {
 	}
 	out, constant := make([]expr.Column, len(columns)), true
 	for c, cells := range columns {
-		t, ok := a.commonType(cells)
+		t, ok := a.commonTypeKeepingText(cells)
 		if !ok {
 			a.fail("INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE", "Column %d of VALUES mixes the types %s. Cast them to one.", c+1, typeList(cells))
 		}
 		out[c] = plan.NewColumn(fmt.Sprint("col", c+1), t)
-		if as, ok := n.Rows[0][c].(*ast.As); ok {
-			out[c].Name = as.Names[0]
-		}
 		for i := range cells {
 			cells[i] = a.cast(cells[i], t)
 			constant = constant && foldable(cells[i])

@@ -51,7 +51,7 @@ func (b *binder) timeWindowCall(c *ast.Call) *expr.Expr {
 	args := mapSlice(c.Args, b.bind)
 	if known != nil {
 		if known.name != c.Name || !slices.EqualFunc(known.args, args, expr.Equal) {
-			b.fail("MULTIPLE_TIME_WINDOWS", "A query can have one time window. Compute the other in a subquery.")
+			b.fail("_LEGACY_ERROR_TEMP_1039", "A query can have one time window. Compute the other in a subquery.")
 		}
 		b.timeWindow = known
 		return known.column.Ref()
@@ -87,7 +87,7 @@ func (b *binder) eventTime(function string, e *expr.Expr) *expr.Expr {
 	case isWindow(t):
 		return b.call("window_time", e)
 	case t.Kind != types.KindString && t.Kind != types.KindDate && t.Kind != types.KindNull:
-		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s needs a timestamp, but %s is a %s. Convert it, as with timestamp_seconds.", function, e, t.SQL())
+		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s needs a timestamp, but %s is %s. Convert it, as with timestamp_seconds.", function, e, t.SQL())
 	}
 	return b.cast(e, types.Timestamp)
 }
@@ -100,7 +100,7 @@ func (b *binder) slidingWindow(time *expr.Expr, lengths []*expr.Expr, column exp
 	micros := mapSlice(lengths, func(e *expr.Expr) int64 {
 		length := b.interval(e, "A window's length")
 		if length.Months != 0 {
-			b.fail("CANNOT_PARSE_INTERVAL", "A window cannot be counted in months or years, which vary in length. Use days, or group by date_trunc.")
+			b.fail("_LEGACY_ERROR_TEMP_3231", "A window cannot be counted in months or years, which vary in length. Use days, or group by date_trunc.")
 		}
 		return b.micros(length)
 	})
@@ -128,7 +128,7 @@ func (b *binder) gap(e *expr.Expr) *expr.Expr {
 	case kind == types.KindString:
 		return b.cast(e, types.Interval)
 	case kind != types.KindInterval && kind != types.KindDayTime:
-		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "A session's gap is an interval such as '5 minutes', but %s is a %s.", e, e.Type.SQL())
+		b.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "A session's gap is an interval such as '5 minutes', but %s is %s.", e, e.Type.SQL())
 	}
 	return e
 }
@@ -149,7 +149,7 @@ func (a *analyzer) interval(e *expr.Expr, what string) types.CalendarInterval {
 	case e.Type.Kind == types.KindDayTime:
 		return types.CalendarInterval{Micros: value.(int64)}
 	case !e.Type.IsIntegral():
-		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s is an interval such as '10 minutes', not a %s.", what, e.Type.SQL())
+		a.fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "%s is an interval such as '10 minutes', not %s.", what, e.Type.SQL())
 	}
 	return types.CalendarInterval{Micros: a.constant(e, types.Long, what).(int64)}
 }
@@ -173,7 +173,7 @@ func (a *analyzer) watermark(n *ast.Watermark, s scope) relation {
 		a.fail("REQUIRES_EXPLICIT_NAME_IN_WATERMARK_CLAUSE", "Name the event time: WATERMARK %s AS name DELAY OF ...", time)
 	}
 	if !time.Type.IsTimestamp() && !isWindow(time.Type) || time.Type.Kind == types.KindTimestampNTZ {
-		a.fail("EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE", "Event time must be a TIMESTAMP, but %s is a %s. Convert it: WATERMARK CAST(...) AS name.", time, time.Type.SQL())
+		a.fail("EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE", "Event time must be a TIMESTAMP, but %s is %s. Convert it: WATERMARK CAST(...) AS name.", time, time.Type.SQL())
 	}
 	column := b.asColumn(time, b.columnName(n.Time))
 	if isNamed {

@@ -11,7 +11,13 @@ import (
 )
 
 func (a *analyzer) call(name string, args ...*expr.Expr) *expr.Expr {
-	return a.placed(function.Bind(name, args, a.settings))
+	e := a.placed(function.Bind(name, args, a.settings))
+	added := a.size(e) // more than one where a function is written out with an argument twice, as BETWEEN is
+	for _, arg := range args {
+		added -= a.size(arg)
+	}
+	a.spend(max(0, added))
+	return e
 }
 
 func (a *analyzer) cast(e *expr.Expr, to *types.Type) *expr.Expr {
@@ -70,6 +76,20 @@ func (a *analyzer) commonType(exprs []*expr.Expr) (*types.Type, bool) {
 		return distinct[0], true
 	}
 	return function.CommonType(distinct, a.settings)
+}
+
+// commonTypeKeepingText is commonType, except that text mixes with no other type.
+func (a *analyzer) commonTypeKeepingText(exprs []*expr.Expr) (*types.Type, bool) {
+	var text, other bool
+	for _, e := range exprs {
+		t := e.Type
+		for t.Kind == types.KindArray {
+			t = t.Elem
+		}
+		text, other = text || t.Kind == types.KindString, other || t.Kind != types.KindString && t.Kind != types.KindNull
+	}
+	t, ok := a.commonType(exprs)
+	return t, ok && (!text || !other)
 }
 
 // typeList names the distinct types of exprs.

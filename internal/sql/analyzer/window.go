@@ -14,11 +14,13 @@ import (
 func (b *binder) windowFunction(c *ast.Call, f *function.Func) *expr.Expr {
 	switch {
 	case b.clause == inWhere || b.clause == inHaving:
-		b.fail("WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE", "%s cannot hold a window function. Compute it in a subquery, and filter on its name.", b.clause)
+		b.fail("_LEGACY_ERROR_TEMP_1034", "%s cannot hold a window function. Compute it in a subquery, and filter on its name.", b.clause)
 	case b.clause != inSelect && b.clause != inOrderBy:
 		b.fail("UNSUPPORTED_EXPR_FOR_OPERATOR", "A window function cannot stand in %s. Compute it in a subquery.", b.clause)
 	case b.inAggregate:
-		b.fail("UNSUPPORTED_FEATURE.WINDOW_FUNCTION_IN_AGGREGATE", "A window function cannot stand inside an aggregate. Compute it in a subquery.")
+		b.fail("_LEGACY_ERROR_TEMP_1031", "A window function cannot stand inside an aggregate. Compute it in a subquery.")
+	case c.Filter != nil:
+		b.fail("_LEGACY_ERROR_TEMP_1030", "A window function takes no FILTER. Put the condition in its argument, with CASE WHEN.")
 	case c.Distinct:
 		b.fail("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "A window function takes no DISTINCT. To count values, use size(collect_set(x) OVER (...)).")
 	}
@@ -26,7 +28,7 @@ func (b *binder) windowFunction(c *ast.Call, f *function.Func) *expr.Expr {
 	b.inWindow = true
 	spec := b.windowSpec(c.Over)
 	w := &plan.Window{PartitionBy: mapSlice(spec.PartitionBy, b.bind)}
-	w.OrderBy = mapSlice(spec.OrderBy, func(key ast.SortKey) plan.SortKey { return b.sortKey(b.bind(key.Expr), key) })
+	w.OrderBy = mapSlice(spec.OrderBy, b.bindSortKey)
 	for _, key := range w.PartitionBy {
 		if key.Type.Contains(types.KindMap) || key.Type.Contains(types.KindVariant) {
 			b.fail("EXPRESSION_TYPE_IS_NOT_ORDERABLE", "Cannot partition by %s: the type %s has no order.", key, key.Type.SQL())
@@ -59,11 +61,11 @@ func (b *binder) windowSpec(spec *ast.WindowSpec) *ast.WindowSpec {
 
 func (b *binder) checkRanking(name string, spec *ast.WindowSpec) {
 	if len(spec.OrderBy) == 0 {
-		b.fail("WINDOW_FUNCTION_FRAME_NOT_ORDERED", "%s needs an ORDER BY in its OVER clause.", name)
+		b.fail("_LEGACY_ERROR_TEMP_1037", "%s needs an ORDER BY in its OVER clause.", name)
 	}
 	own := ast.Frame{Range: name == "cume_dist", Start: ast.Bound{Unbounded: true, Preceding: true}}
 	if spec.Frame != nil && name != "nth_value" && (*spec.Frame != own || name == "lag" || name == "lead") {
-		b.fail("WINDOW_FUNCTION_AND_FRAME_MISMATCH", "%s takes no frame. Remove ROWS or RANGE.", name)
+		b.fail("_LEGACY_ERROR_TEMP_1036", "%s takes no frame. Remove ROWS or RANGE.", name)
 	}
 }
 
@@ -104,7 +106,7 @@ func (b *binder) frameBound(bound ast.Bound, isRange bool, order []plan.SortKey)
 	}
 	if !isRange {
 		if offset.Type.Kind != types.KindInt {
-			b.fail("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A bound of ROWS is an INT, not a %s.", offset.Type.SQL())
+			b.fail("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A bound of ROWS is an INT, not %s.", offset.Type.SQL())
 		}
 		return plan.FrameBound{Rows: int64(b.fold(signed).(int32))}, signed
 	}

@@ -1,11 +1,13 @@
 package analyzer
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -28,9 +30,9 @@ func (a *analyzer) with(n *ast.With, s scope) relation {
 		a.moveTo(t.Pos())
 		var node plan.Node
 		if n.Recursive {
-			node = a.recursiveTable(t, s)
+			node = a.recursiveTable(t, rowsRead(n, t), s)
 		} else {
-			node = a.alias(a.relation(t.Query, s), "", t.Columns).node
+			node = a.alias(a.relation(t.Query, s), "", t.Columns).exact()
 		}
 		s.tables = &commonTable{name: t.Name, node: node, previous: s.tables}
 	}
@@ -54,12 +56,12 @@ func (a *analyzer) commonTable(name []string, s scope) plan.Node {
 }
 
 // recursiveTable computes the rows of a table that refers to itself, since a plan has no loops.
-func (a *analyzer) recursiveTable(t ast.CommonTable, s scope) plan.Node {
+func (a *analyzer) recursiveTable(t ast.CommonTable, enough int, s scope) plan.Node {
 	self := &commonTable{name: t.Name, previous: s.tables}
 	s.tables = self
 	union, ok := t.Query.(*ast.SetOp)
 	if !ok || union.Kind != ast.Union {
-		return a.alias(a.relation(t.Query, s), "", t.Columns).node
+		return a.alias(a.relation(t.Query, s), "", t.Columns).exact()
 	}
 	last := len(union.Parts) - 1
 	parts := mapSlice(union.Parts[:last], func(part ast.Relation) relation { return a.relation(part, s) })
@@ -69,7 +71,7 @@ func (a *analyzer) recursiveTable(t ast.CommonTable, s scope) plan.Node {
 	step := a.relation(union.Parts[last], s)
 	switch {
 	case self.uses == 0:
-		return a.alias(a.combine(union, []relation{anchor, step}), "", nil).node
+		return a.alias(a.combine(union, []relation{anchor, step}), "", nil).exact()
 	case self.uses > 1:
 		a.fail("INVALID_RECURSIVE_REFERENCE.NUMBER", "`%s` can refer to itself only once.", t.Name)
 	case !union.All:
@@ -83,18 +85,20 @@ func (a *analyzer) recursiveTable(t ast.CommonTable, s scope) plan.Node {
 		}
 		next.Columns = append(next.Columns, named(c.Name, a.cast(c.Ref(), previous.Columns[i].Type)))
 	}
-	return &plan.Values{Columns: previous.Columns, Rows: a.iterate(t, anchor.node, previous, next)}
+	return &plan.Values{Columns: previous.Columns, Rows: a.iterate(t, enough, anchor.exact(), previous, next)}
 }
 
-// iterate runs step, with the rows of the level before in place of previous, until it gives none.
-func (a *analyzer) iterate(t ast.CommonTable, anchor plan.Node, previous *plan.Values, step plan.Node) [][]any {
+// iterate runs step, with the rows of the level before in place of previous, until it gives none or there are enough.
+func (a *analyzer) iterate(t ast.CommonTable, enough int, anchor plan.Node, previous *plan.Values, step plan.Node) [][]any {
 	levels := maxRecursionLevels
 	if t.MaxLevel > 0 {
 		levels = t.MaxLevel
 	}
 	var all [][]any
 	for rows, level := a.execute(anchor), 1; len(rows) > 0; level++ {
-		if all = append(all, rows...); level > levels {
+		if all = append(all, rows...); len(all) >= enough {
+			break
+		} else if level > levels {
 			a.fail("RECURSION_LEVEL_LIMIT_EXCEEDED", "`%s` has not ended after %d levels. End it with a WHERE, or allow more with MAX RECURSION LEVEL n before AS.", t.Name, levels)
 		} else if len(all) > maxRecursionRows {
 			a.fail("RECURSION_ROW_LIMIT_EXCEEDED", "`%s` has more than %d rows.", t.Name, maxRecursionRows)
@@ -107,4 +111,35 @@ func (a *analyzer) iterate(t ast.CommonTable, anchor plan.Node, previous *plan.V
 		}))
 	}
 	return all
+}
+
+// rowsRead returns n where a query only shows columns of the first n rows of its last table, t, which then need not end.
+func rowsRead(with *ast.With, t ast.CommonTable) int {
+	limit, ok := with.Input.(*ast.Limit)
+	if !ok || limit.Offset != nil || with.Tables[len(with.Tables)-1].Name != t.Name {
+		return math.MaxInt
+	}
+	count, constant := ordinal(limit.Count)
+	project, ok := limit.Input.(*ast.Project)
+	if !constant || !ok || slices.ContainsFunc(project.Columns, func(e ast.Expr) bool { return !isRowwise(e, 0) }) {
+		return math.MaxInt
+	}
+	if table, ok := project.Input.(*ast.Table); !ok || !strings.EqualFold(strings.Join(table.Name, "."), t.Name) {
+		return math.MaxInt
+	}
+	return count
+}
+
+// isRowwise reports whether e is plainly computed from one row alone.
+func isRowwise(e ast.Expr, depth int) bool {
+	switch e := e.(type) {
+	case *ast.Name, *ast.Star, *ast.Literal:
+		return true
+	case *ast.As:
+		return isRowwise(e.Value, depth)
+	case *ast.Call:
+		f, ok := function.Lookup(e.Name)
+		return ok && f.Kind == function.Scalar && depth < maxDepth && !slices.ContainsFunc(e.Args, func(arg ast.Expr) bool { return !isRowwise(arg, depth+1) })
+	}
+	return false
 }

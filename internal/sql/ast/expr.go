@@ -54,6 +54,9 @@ type Call struct {
 	Over        *WindowSpec
 }
 
+// Row is the Name of the call that `(a, b)` is. It builds a struct, as struct(a, b) does.
+const Row = "()"
+
 // NamedArg is the argument `name => value`.
 type NamedArg struct {
 	Place

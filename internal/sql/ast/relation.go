@@ -54,6 +54,7 @@ type Project struct {
 	Place
 	Input   Relation
 	Columns []Expr
+	Piped   bool // |> SELECT, which refuses an aggregate call
 }
 
 // WithColumns appends Columns, or with Replace puts each in the place of the column of its name.
@@ -84,6 +85,7 @@ type Aggregate struct {
 	All       bool // GROUP BY ALL
 	Ordinals  bool // an integer in GroupBy is a position in Columns
 	KeysFirst bool // GroupBy, which may carry names, is put before Columns
+	Piped     bool // |> AGGREGATE
 	Having    Expr
 }
 

@@ -84,7 +84,7 @@ func (s *side) dropNullKeys(on []*expr.Expr) {
 }
 
 // nullInNullOut are functions that give null, or isnotnull false, if any argument is null.
-var nullInNullOut = []string{"=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "cast", "like", "rlike", "getfield", "lower", "upper"}
+var nullInNullOut = []string{"=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "add_interval", "cast", "like", "rlike", "getfield", "lower", "upper"}
 
 // neverNull returns columns that are not null in any row that meets conditions.
 func neverNull(conditions []*expr.Expr) plan.ColumnSet {

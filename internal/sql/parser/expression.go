@@ -46,7 +46,6 @@ func (p *parser) namedExpression() ast.Expr {
 }
 
 func (p *parser) expression() ast.Expr {
-	defer p.nest()()
 	return p.chain("OR", func() ast.Expr { return p.chain("AND", p.negation) })
 }
 
@@ -132,7 +131,7 @@ func (p *parser) inPredicate(place ast.Place, x ast.Expr) ast.Expr {
 		return call(place, "in", append([]ast.Expr{x}, parenthesized(p, p.expression)...)...)
 	}
 	values := []ast.Expr{x}
-	if row, ok := x.(*ast.Call); ok && row.Name == "struct" && len(row.Args) > 0 {
+	if row, ok := x.(*ast.Call); ok && (row.Name == ast.Row || row.Name == "struct") && len(row.Args) > 0 {
 		values = row.Args
 	}
 	return &ast.Subquery{Place: place, Kind: ast.In, Values: values, Query: p.subquery()}
@@ -169,7 +168,11 @@ var binaryOperators = map[string]operator{
 	"+": {"+", 6}, "-": {"-", 6}, "||": {"concat", 6}, "*": {"*", 7}, "/": {"/", 7}, "%": {"%", 7}, "DIV": {"div", 7},
 }
 
-func (p *parser) value() ast.Expr { return p.binary(1) }
+// value reads an expression without predicates. Every expression within another is read through it.
+func (p *parser) value() ast.Expr {
+	defer p.nest()()
+	return p.binary(1)
+}
 
 func (p *parser) binary(least int) ast.Expr {
 	left := p.unary()
@@ -210,7 +213,7 @@ func (p *parser) postfix(x ast.Expr) ast.Expr {
 		case p.accept("::"):
 			x = &ast.Cast{Place: place, Value: x, To: p.dataType()}
 		case p.accept("COLLATE"):
-			p.collation()
+			x = call(place, "collate", x, text(p.place(), p.name()))
 		case p.accept(":"):
 			x = call(place, "variant_get", x, text(p.place(), p.variantPath()))
 		default:
@@ -311,7 +314,7 @@ func (p *parser) inParentheses() ast.Expr {
 	if _, named := items[0].(*ast.As); len(items) == 1 && !named {
 		return items[0]
 	}
-	return call(place, "struct", items...)
+	return call(place, ast.Row, items...)
 }
 
 func (p *parser) lambda(place ast.Place, params []string) ast.Expr {

@@ -192,7 +192,7 @@ func (p *parser) sample(r ast.Relation) ast.Relation {
 func (p *parser) values() ast.Relation {
 	return &ast.Values{Place: p.take().place, Rows: list(p, func() []ast.Expr {
 		row := p.expression()
-		if c, ok := row.(*ast.Call); ok && c.Name == "struct" {
+		if c, ok := row.(*ast.Call); ok && (c.Name == ast.Row || c.Name == "struct") {
 			return c.Args
 		}
 		return []ast.Expr{row}

@@ -181,7 +181,7 @@ func (p *parser) amountLength(ahead int) int {
 func (p *parser) interval() *ast.Literal {
 	place := p.take().place
 	if p.amountLength(0) == 0 {
-		return unitsInterval(place, p.oneString())
+		return unitsInterval(place, p.oneString(), "INVALID_TYPED_LITERAL")
 	}
 	var terms []string
 	for p.amountLength(0) > 0 {
@@ -203,7 +203,7 @@ func (p *parser) interval() *ast.Literal {
 		}
 		terms = append(terms, amount, p.take().text)
 	}
-	return unitsInterval(place, strings.Join(terms, " "))
+	return unitsInterval(place, strings.Join(terms, " "), "INVALID_INTERVAL_FORMAT")
 }
 
 // rangeInterval reads the units of INTERVAL '1 02:03' DAY TO MINUTE.
@@ -220,10 +220,10 @@ func (p *parser) rangeInterval(place ast.Place, amount string) *ast.Literal {
 }
 
 // unitsInterval makes a literal of text such as "1 day 2 hours", whose type spans the units in it.
-func unitsInterval(place ast.Place, written string) *ast.Literal {
+func unitsInterval(place ast.Place, written, malformed string) *ast.Literal {
 	v, err := datetime.ParseInterval(written)
 	if err != nil {
-		failAt(place, "INVALID_TYPED_LITERAL", "'%s' is not an interval. Write amounts and units, as in 1 day 12 hours.", written)
+		failAt(place, malformed, "'%s' is not an interval. Write amounts and units, as in 1 day 12 hours.", written)
 	}
 	from, to := types.Second, types.Year
 	for field := range strings.FieldsSeq(written) {
@@ -235,7 +235,7 @@ func unitsInterval(place ast.Place, written string) *ast.Literal {
 		return &ast.Literal{Place: place, Type: types.IntervalOf(from, to), Value: v.Months}
 	}
 	if from <= types.Month {
-		failAt(place, "INVALID_INTERVAL_FORMAT", "One interval cannot mix years or months with smaller units. Add two intervals, or use make_interval.")
+		failAt(place, "_LEGACY_ERROR_TEMP_0029", "One interval cannot mix years or months with smaller units. Add two intervals, or use make_interval.")
 	}
 	micros, _ := decimal.FromInt64(int64(v.Days)).Mul(decimal.FromInt64(datetime.Day))
 	if micros, _ = micros.Add(decimal.FromInt64(v.Micros)); !micros.IsInt64() {

@@ -12,7 +12,7 @@ func (p *parser) pipeOperator(r ast.Relation) ast.Relation {
 	switch {
 	case p.at("SELECT"):
 		hints, distinct, columns := p.selectList()
-		return p.finishSelect(&ast.Project{Place: place, Input: r, Columns: columns}, hints, distinct)
+		return p.finishSelect(&ast.Project{Place: place, Input: r, Columns: columns, Piped: true}, hints, distinct)
 	case p.accept("EXTEND"):
 		return p.windowClause(&ast.WithColumns{Place: place, Input: r, Columns: list(p, p.namedExpression)})
 	case p.accept("SET"):
@@ -47,7 +47,7 @@ func (p *parser) pipeOperator(r ast.Relation) ast.Relation {
 }
 
 func (p *parser) pipeAggregate(place ast.Place, r ast.Relation) ast.Relation {
-	group := &ast.Aggregate{Place: place, Input: r, KeysFirst: true, Ordinals: true}
+	group := &ast.Aggregate{Place: place, Input: r, KeysFirst: true, Piped: true, Ordinals: true}
 	if !p.at("GROUP", "BY") {
 		group.Columns = list(p, p.namedExpression)
 	}

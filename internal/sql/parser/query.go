@@ -146,7 +146,7 @@ func (p *parser) selectList() (hints []ast.Hint, distinct bool, columns []ast.Ex
 		p.unsupported("SELECT TRANSFORM ... USING")
 	}
 	return hints, distinct, list(p, func() ast.Expr {
-		if p.at("FROM") && p.peek(-1).is(",") && !p.endsExpression(1) {
+		if p.at("FROM") && p.peek(-1).is(",") && !p.endsExpression(1) && !p.peek(1).is("(") {
 			failAt(p.peek(-1).place, "TRAILING_COMMA_IN_SELECT", "A comma stands before FROM. Remove it.")
 		}
 		return p.namedExpression()

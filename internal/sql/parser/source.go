@@ -17,7 +17,7 @@ import (
 // Limits on one statement, each far above what people and generators write.
 const (
 	maxStatementBytes = 16 << 20
-	maxTokens         = 2_000_000
+	maxTokens         = 1_000_000
 	maxNesting        = 500  // of parentheses, calls, subqueries and types
 	maxGroupingSets   = 4096 // a CUBE of twelve columns
 	maxSetColumns     = 256

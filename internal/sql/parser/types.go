@@ -60,7 +60,7 @@ func (p *parser) dataType() *types.Type {
 
 func (p *parser) collation() {
 	if !strings.EqualFold(strings.Trim(p.peek(0).text, "`"), "UTF8_BINARY") {
-		p.unsupported("A collation other than UTF8_BINARY")
+		p.unsupported("A type with a collation other than UTF8_BINARY")
 	}
 	p.take()
 }
