@@ -26,6 +26,11 @@ func (a *application) rehearse(ctx context.Context, job *script) error {
 		}
 		if err != nil {
 			problems = append(problems, job.explainAt(err, source.Pos))
+			for _, lack := range a.Lacks(statement) {
+				if lack.Error() != err.Error() {
+					problems = append(problems, job.explainAt(lack, source.Pos))
+				}
+			}
 		}
 	}
 	if len(report) > 0 {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 
+	"github.com/gnista-io/gnista/internal/sql/analyzer"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/stream"
@@ -31,6 +32,11 @@ func (s *Session) Rehearse(ctx context.Context, statement ast.Statement) (change
 		_, err = s.Execute(ctx, st)
 	}
 	return changes, sqlerr.At(err, statement.Pos())
+}
+
+// Lacks lists every unknown function in a statement, of which Rehearse reports only the first.
+func (s *Session) Lacks(statement ast.Statement) []error {
+	return analyzer.Lacks(statement, catalog{s})
 }
 
 // rehearseTable lets a table that would be written stand for its query, since its files are not there.

@@ -52,7 +52,10 @@ type Runner interface {
 
 // Analyze returns the plan of a query.
 func Analyze(ctx context.Context, query ast.Relation, catalog Catalog, s expr.Settings) (plan.Node, error) {
-	return run(ctx, catalog, s, func(a *analyzer) plan.Node { return a.finish(a.relation(query, scope{}).exact()) })
+	return run(ctx, catalog, s, func(a *analyzer) plan.Node {
+		a.place = query.Pos()
+		return a.finish(a.relation(query, scope{}).exact())
+	})
 }
 
 // Constant returns the value of e as a literal, converted to a type as an INSERT would if to is not nil.

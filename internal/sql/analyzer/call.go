@@ -173,7 +173,7 @@ func (b *binder) measure(c *ast.Call) *expr.Expr {
 		b.fail("NESTED_AGGREGATE_FUNCTION", "%s reads another aggregate. Compute that in a subquery.", c.Name)
 	}
 	if b.pivotFilter != nil {
-		return b.pivoted(call)
+		call.Filter = plan.And(append([]*expr.Expr{b.pivotFilter}, plan.Conjuncts(call.Filter)...))
 	}
 	return b.addMeasure(call)
 }

@@ -137,15 +137,23 @@ func (a *analyzer) withEmptyGroups(left plan.Node, grouped *plan.Aggregate, cond
 		found := plan.NewColumn(m.Column.Name, m.Column.Type)
 		renamed.Measures = append(renamed.Measures, plan.Measure{Column: found, Call: m.Call})
 		value := found.Ref()
-		switch m.Call.Name {
-		case "count", "count_if", "approx_count_distinct", "regr_count":
-			value = a.call("coalesce", value, longLiteral(0))
-		case "collect_list", "collect_set", "array_agg":
-			value = a.call("coalesce", value, expr.Literal(found.Type, []any{}))
+		if empty := overNoRows(m.Call); empty != nil {
+			value = a.call("coalesce", value, empty)
 		}
 		columns = append(columns, plan.Named{Column: m.Column, Expr: value})
 	}
 	return &plan.Project{Input: &plan.Join{Kind: plan.LeftOuter, Left: left, Right: &renamed, Condition: plan.And(conditions)}, Columns: columns}
+}
+
+// overNoRows returns the value of an aggregate of no rows, or nil if that is null.
+func overNoRows(call *expr.Aggregate) *expr.Expr {
+	switch call.Name {
+	case "count", "count_if", "approx_count_distinct", "regr_count":
+		return longLiteral(0)
+	case "collect_list", "collect_set", "array_agg":
+		return expr.Literal(call.Type, []any{})
+	}
+	return nil
 }
 
 func (c correlation) join(join plan.Join) plan.Node {

@@ -149,7 +149,7 @@ func (b *binder) filter(n plan.Node, conditions []*expr.Expr) plan.Node {
 		}
 		if join := b.markJoin(mark); join != nil {
 			join.Kind, join.Mark = kind, expr.Column{}
-			n = b.attach(n, mark)
+			n = belowWatermark(b.attach(n, mark))
 		} else {
 			plain = append(plain, condition)
 		}

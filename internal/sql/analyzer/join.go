@@ -19,6 +19,9 @@ func (a *analyzer) join(n *ast.Join, s scope) relation {
 	}
 	right := a.relation(n.Right, rightScope)
 	join := &plan.Join{Kind: n.Kind, Left: left.node, Right: right.node}
+	if n.Lateral && n.On == nil && outerGenerate(right.node) != nil {
+		join.Kind = plan.Inner // as in Spark, LEFT JOIN LATERAL explode(...) keeps a row without elements only if it has an ON
+	}
 	if right.isBroadcast(s) {
 		join.Broadcast = plan.RightSide
 	} else if left.isBroadcast(s) {

@@ -32,6 +32,7 @@ func (a *analyzer) pivot(n *ast.Pivot, s scope) relation {
 			}
 			cells = append(cells, cell)
 		}
+		b.blankIfAbsent(cells[len(cells)-len(n.Aggregates):])
 	}
 	b.pivotFilter = nil
 	g := &grouping{binder: b}
@@ -72,15 +73,20 @@ func (b *binder) pivotValue(e ast.Expr, column *expr.Expr) (literal *expr.Expr, 
 	return expr.Literal(column.Type, b.fold(b.cast(value, column.Type))), label
 }
 
-// pivoted narrows an aggregate to the value at hand. As in Spark, a count of no rows is null here.
-func (b *binder) pivoted(call *expr.Aggregate) *expr.Expr {
-	call.Filter = plan.And(append([]*expr.Expr{b.pivotFilter}, plan.Conjuncts(call.Filter)...))
-	value := b.addMeasure(call)
-	if !strings.Contains(call.Name, "count") {
-		return value
+// blankIfAbsent makes the cells of one value null where no row has that value. Spark does so if all are numbers or booleans.
+func (b *binder) blankIfAbsent(cells []item) {
+	if slices.ContainsFunc(cells, func(c item) bool { return !c.value.Type.IsNumeric() && c.value.Type.Kind != types.KindBoolean }) {
+		return
 	}
-	rows := b.addMeasure(b.aggregateCall(expr.Aggregate{Name: "count", Filter: b.pivotFilter}))
-	return b.call("when", b.call(">", rows, longLiteral(0)), value)
+	for i, cell := range cells {
+		alreadyNull := slices.ContainsFunc(b.measures, func(m plan.Measure) bool {
+			return m.Column.ID == cell.value.Column && overNoRows(m.Call) == nil
+		})
+		if !alreadyNull {
+			rows := b.addMeasure(b.aggregateCall(expr.Aggregate{Name: "count", Filter: b.pivotFilter}))
+			cells[i].value = b.call("when", b.call(">", rows, longLiteral(0)), cell.value)
+		}
+	}
 }
 
 func (a *analyzer) unpivot(n *ast.Unpivot, s scope) relation {

@@ -10,6 +10,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
@@ -109,6 +110,12 @@ func (a *analyzer) rowsOf(columns []expr.Column, cells [][]*expr.Expr, count int
 	return expand
 }
 
+var tableFunctions = slices.Concat(generatorNames, []string{"range", "drop_duplicates", "drop_duplicates_within_watermark"})
+
+func unknownTableFunction(name string) error {
+	return sqlerr.New("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "There is no table function `%s`.%s", name, suggest(name, tableFunctions, ""))
+}
+
 func (a *analyzer) tableFunction(n *ast.TableFunction, s scope) relation {
 	if f := a.catalog.Function(n.Name); f != nil {
 		return a.sqlTableFunction(f, n.Args, s)
@@ -136,8 +143,7 @@ func (a *analyzer) tableFunction(n *ast.TableFunction, s scope) relation {
 		generate := b.generator(&ast.Call{Place: n.Place, Name: n.Name, Args: n.Args})
 		return relation{node: b.complete(generate, oneRow()), attrs: attrsOf(generate.Columns, "")}
 	}
-	known := slices.Concat(generatorNames, []string{"range", "drop_duplicates", "drop_duplicates_within_watermark"})
-	a.fail("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "There is no table function `%s`.%s", n.Name, suggest(n.Name, known, ""))
+	a.check(unknownTableFunction(n.Name))
 	return relation{}
 }
 

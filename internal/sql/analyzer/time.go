@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -161,6 +162,45 @@ func (a *analyzer) micros(v types.CalendarInterval) int64 {
 		a.fail("INTERVAL_ARITHMETIC_OVERFLOW", "This interval is too long to count in microseconds.")
 	}
 	return days*datetime.Day + v.Micros
+}
+
+// belowWatermark moves the join of an IN or EXISTS with a table below a watermark on its left, if it does not
+// read the time. Spark treats it as any filter, so the rows that it removes do not move the watermark.
+func belowWatermark(n plan.Node) plan.Node {
+	join, ok := n.(*plan.Join)
+	if !ok || plan.IsStreaming(join.Right) {
+		return n
+	}
+	needed := plan.ColumnSet{}
+	needed.AddReads(plan.Exprs(join)...)
+	for _, c := range join.Right.Output() {
+		delete(needed, c.ID)
+	}
+	var sink func(at plan.Node) plan.Node
+	sink = func(at plan.Node) plan.Node {
+		inputs := at.Inputs()
+		if len(inputs) == 0 || len(needed.Pick(inputs[0].Output())) < len(needed) {
+			return nil
+		}
+		var moved plan.Node
+		switch at := at.(type) {
+		case *plan.Watermark:
+			if !needed[at.Column] {
+				moved = join.WithInputs([]plan.Node{at.Input, join.Right})
+			}
+		case *plan.Join:
+			if at.Kind != plan.RightOuter && at.Kind != plan.FullOuter {
+				moved = sink(at.Left)
+			}
+		case *plan.Filter, *plan.Project, *plan.Generate:
+			moved = sink(inputs[0])
+		}
+		if moved == nil {
+			return nil
+		}
+		return at.WithInputs(append([]plan.Node{moved}, inputs[1:]...))
+	}
+	return cmp.Or(sink(join.Left), n)
 }
 
 func (a *analyzer) watermark(n *ast.Watermark, s scope) relation {

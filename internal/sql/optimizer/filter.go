@@ -32,10 +32,10 @@ func (o optimizer) pushFilters(n plan.Node, conditions []*expr.Expr) plan.Node {
 			return exactly(o.pushFilters(part, substitute(own, conditions)), part.Output())
 		})
 	}
-	open := openColumns(n)
+	open, watermarked := openColumns(n), len(conditions) > 0 && hasWatermark(n)
 	var below, above []*expr.Expr
 	for _, e := range conditions {
-		guarded := (len(above) > 0 || dropsRows(n)) && function.CanFail(e, o.settings)
+		guarded := (len(above) > 0 || dropsRows(n)) && !watermarked && function.CanFail(e, o.settings)
 		if open != nil && substitutable(open, e) && !guarded {
 			below = append(below, open.Apply(e))
 		} else {
@@ -78,10 +78,10 @@ func openColumns(n plan.Node) plan.Substitution {
 	return open
 }
 
-// dropsRows reports whether n leaves out rows that a condition above it might fail on, where Spark would not try it below.
+// dropsRows reports whether n leaves out rows that a condition above it might fail on.
 func dropsRows(n plan.Node) bool {
 	generate, ok := n.(*plan.Generate)
-	return ok && !generate.Outer && !hasWatermark(n)
+	return ok && !generate.Outer
 }
 
 func substitutable(s plan.Substitution, e *expr.Expr) bool {
@@ -96,6 +96,8 @@ func substitute(s plan.Substitution, conditions []*expr.Expr) []*expr.Expr {
 	return out
 }
 
+// hasWatermark reports whether conditions must go just as far down as in Spark, even one that can
+// fail, because the rows that reach a watermark decide which later rows are late.
 func hasWatermark(n plan.Node) bool {
 	_, ok := n.(*plan.Watermark)
 	return ok || slices.ContainsFunc(n.Inputs(), hasWatermark)

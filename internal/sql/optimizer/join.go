@@ -61,26 +61,61 @@ func (o optimizer) pushThroughJoin(n *plan.Join, conditions []*expr.Expr) plan.N
 		}
 	}
 	if dropsLeft {
-		left.dropNullKeys(on)
+		left.infer(on, right)
 	}
 	if dropsRight {
-		right.dropNullKeys(on)
+		right.infer(on, left)
 	}
 	join.Left, join.Right, join.Condition = o.pushFilters(left.node, left.conditions), o.pushFilters(right.node, right.conditions), plan.And(on)
 	return plan.Where(&join, above)
 }
 
-// dropNullKeys removes rows that cannot match before a watermark sees them, as Spark does.
-func (s *side) dropNullKeys(on []*expr.Expr) {
+// infer removes rows that cannot match before a watermark sees them, as Spark does: those with a
+// null key, and those with a key that fails a condition on the other side's.
+func (s *side) infer(on []*expr.Expr, other *side) {
 	if !s.watermarked {
 		return
 	}
-	times := eventTimes(s.node)
+	times, equal := eventTimes(s.node), plan.Substitution{}
+	var inferred []*expr.Expr
 	for _, c := range neverNull(on).Pick(s.node.Output()) {
-		if !times[c.ID] {
-			s.conditions = append(s.conditions, expr.Call("isnotnull", types.Boolean, c.Ref()))
+		inferred = append(inferred, expr.Call("isnotnull", types.Boolean, c.Ref()))
+	}
+	for _, e := range on {
+		for i := 0; i < 2 && e.IsCall("="); i++ {
+			if own, theirs := e.Args[i], e.Args[1-i]; s.columns[own.Column] && other.columns[theirs.Column] {
+				equal[theirs.Column] = own
+			}
 		}
 	}
+	for _, e := range append(knownOf(other.node), other.conditions...) {
+		if substitutable(equal, e) && function.Deterministic(e) {
+			inferred = append(inferred, equal.Apply(e))
+		}
+	}
+	for _, e := range inferred {
+		if !times.Meets(e) && !slices.ContainsFunc(s.conditions, func(known *expr.Expr) bool { return expr.Equal(known, e) }) {
+			s.conditions = append(s.conditions, e)
+		}
+	}
+}
+
+// knownOf returns conditions that the rows of n have passed.
+func knownOf(n plan.Node) []*expr.Expr {
+	switch n := n.(type) {
+	case *plan.Filter:
+		return append(knownOf(n.Input), plan.Conjuncts(n.Condition)...)
+	case *plan.Watermark:
+		return knownOf(n.Input)
+	case *plan.Project:
+		renamed := plan.Substitution{}
+		for _, c := range n.Columns {
+			renamed[c.Expr.Column] = c.Column.Ref()
+		}
+		delete(renamed, 0)
+		return substitute(renamed, slices.DeleteFunc(knownOf(n.Input), func(e *expr.Expr) bool { return !substitutable(renamed, e) }))
+	}
+	return nil
 }
 
 // nullInNullOut are functions that give null, or isnotnull false, if any argument is null.

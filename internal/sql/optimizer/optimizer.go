@@ -1,8 +1,8 @@
 // Package optimizer rewrites a logical plan into one that gives the same rows with less work.
 //
 // Invariant: the root keeps its columns, and no rewrite makes a query fail that Spark would run:
-// what can fail stays behind the conditions before it, and a constant that fails is left to fail
-// when a row reaches it. A stream keeps its watermarks, and the keys and measures of its state.
+// what can fail stays behind the conditions before it, unless Spark moves it below a watermark, and
+// a constant that fails is left to fail when a row reaches it. A stream keeps its watermarks, and the keys and measures of its state.
 package optimizer
 
 import (
