@@ -54,7 +54,7 @@ var defaultArguments = map[string][]string{
 	"locate": {"", "", "1"}, "position": {"", "", "1"}, "replace": {"", "", ""}, "percentile": {"", "", "1"},
 	"percentile_approx": {"", "", "10000"}, "approx_percentile": {"", "", "10000"},
 	"from_unixtime": {"", "yyyy-MM-dd HH:mm:ss"}, "unix_timestamp": {"current_timestamp()", "yyyy-MM-dd HH:mm:ss"},
-	"months_between": {"", "", "true"}, "str_to_map": {"", ",", ":"},
+	"overlay": {"", "", "", "-1"}, "months_between": {"", "", "true"}, "str_to_map": {"", ",", ":"},
 }
 
 // infixOperators gives the pattern of each operator over its operands.
@@ -63,6 +63,8 @@ var infixOperators = map[string]string{
 	"negative": "(- %s)", "positive": "(+ %s)", "~": "~%s", "isnull": "(%s IS NULL)", "isnotnull": "(%s IS NOT NULL)",
 	"if": "(IF(%s, %s, %s))", "extract": "extract(%s FROM %s)",
 }
+
+var trimSides = map[string]string{"trim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}
 
 // label spells e as Spark does within a column's name.
 func (b *binder) label(e ast.Expr) string {
@@ -134,6 +136,8 @@ func (b *binder) callLabel(c *ast.Call) string {
 			args[i] = b.fieldName(arg, i) + ", " + args[i]
 		}
 		name = "named_struct"
+	case trimSides[name] != "" && len(args) == 2:
+		return "TRIM(" + trimSides[name] + " " + args[0] + " FROM " + args[1] + ")"
 	case name == "when":
 		return caseLabel(args)
 	case len(args) == 1 && slices.Contains(castFunctions, name):
