@@ -44,12 +44,12 @@ type binder struct {
 	keys     []*expr.Expr  // of GROUP BY
 	lambdas  []expr.Column // parameters in reach, innermost last
 
-	inAggregate, inWindow bool
-	deferred              map[expr.ColumnID]*deferred
-	measures              []plan.Measure
-	timeWindow            *timeWindow
-	usesGrouping          bool
-	pivotFilter           *expr.Expr // added to each aggregate's filter
+	inAggregate, inWindow, inFilter bool
+	deferred                        map[expr.ColumnID]*deferred
+	measures                        []plan.Measure
+	timeWindow                      *timeWindow
+	usesGrouping                    bool
+	pivotFilter                     *expr.Expr // added to each aggregate's filter
 }
 
 func (a *analyzer) binder(input relation, s scope, c clause) *binder {
@@ -102,19 +102,20 @@ func (b *binder) bind(e ast.Expr) *expr.Expr {
 }
 
 // condition binds a boolean.
-func (b *binder) condition(e ast.Expr) *expr.Expr {
+func (b *binder) condition(e ast.Expr, notBoolean string) *expr.Expr {
 	bound := b.bind(e)
-	if bound.Type.Kind != types.KindBoolean && bound.Type.Kind != types.KindNull {
-		condition := "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN"
-		if b.clause == inJoin {
-			condition = "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE"
-		}
-		b.failAt(e.Pos(), condition, "A condition must be a BOOLEAN, but %s is %s. Compare it with something.", bound, bound.Type.SQL())
+	if bound.Type.Kind != types.KindBoolean {
+		b.failAt(e.Pos(), notBoolean, "A condition must be a BOOLEAN, but %s is %s. Compare it with something.", bound, bound.Type.SQL())
 	}
-	return b.cast(bound, types.Boolean)
+	return bound
 }
 
-func (b *binder) conjuncts(e ast.Expr) []*expr.Expr { return plan.Conjuncts(b.condition(e)) }
+func (b *binder) conjuncts(e ast.Expr) []*expr.Expr {
+	if b.clause == inHaving {
+		return plan.Conjuncts(b.cast(b.bind(e), types.Boolean))
+	}
+	return plan.Conjuncts(b.condition(e, choose(b.clause == inJoin, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")))
+}
 
 func (b *binder) timeLiteral(e *ast.TimeLiteral) *expr.Expr {
 	zone, err := datetime.LoadZone(b.settings.TimeZone)

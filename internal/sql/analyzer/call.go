@@ -40,6 +40,10 @@ func (b *binder) function(c *ast.Call) *expr.Expr {
 		return b.timeWindowCall(c)
 	case "grouping", "grouping_id":
 		return b.groupingCall(c)
+	case "mask":
+		if slices.ContainsFunc(c.Args, isNamedArg) {
+			return b.maskByName(c.Args)
+		}
 	case "collate":
 		return b.collateCall(c)
 	case "not":
@@ -152,95 +156,4 @@ func (b *binder) lambda(l *ast.Lambda, paramTypes []*types.Type) *expr.Expr {
 	body := b.bind(l.Body)
 	b.lambdas = around
 	return &expr.Expr{Op: expr.OpLambda, Type: body.Type, Params: params, Args: []*expr.Expr{body}}
-}
-
-// measure binds an aggregate call to a column of the query's Aggregate.
-func (b *binder) measure(c *ast.Call) *expr.Expr {
-	switch {
-	case b.inAggregate:
-		b.fail("NESTED_AGGREGATE_FUNCTION", "%s stands inside another aggregate. Compute it in a subquery.", c.Name)
-	case b.clause == inWhere:
-		b.fail("INVALID_WHERE_CONDITION", "WHERE cannot hold the aggregate %s. Use HAVING, or a subquery.", c.Name)
-	case b.clause == inValues:
-		b.fail("INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", "VALUES cannot hold the aggregate %s.", c.Name)
-	case b.clause == inJoin || b.clause == inOther:
-		b.fail("UNSUPPORTED_EXPR_FOR_OPERATOR", "The aggregate %s cannot stand in %s. Compute it in a subquery.", c.Name, b.clause)
-	}
-	b.inAggregate = true
-	call := b.aggregateOf(c)
-	b.inAggregate = false
-	if b.readsMeasure(call.Args...) {
-		b.fail("NESTED_AGGREGATE_FUNCTION", "%s reads another aggregate. Compute that in a subquery.", c.Name)
-	}
-	if b.pivotFilter != nil {
-		call.Filter = plan.And(append([]*expr.Expr{b.pivotFilter}, plan.Conjuncts(call.Filter)...))
-	}
-	return b.addMeasure(call)
-}
-
-func (b *binder) addMeasure(call *expr.Aggregate) *expr.Expr {
-	for _, m := range b.measures {
-		if m.Call.Equal(call) {
-			return m.Column.Ref()
-		}
-	}
-	m := plan.Measure{Column: plan.NewColumn(call.String(), call.Type), Call: call}
-	b.measures = append(b.measures, m)
-	return m.Column.Ref()
-}
-
-func (b *binder) aggregateOf(c *ast.Call) *expr.Aggregate {
-	call := expr.Aggregate{Name: c.Name, Distinct: c.Distinct, IgnoreNulls: c.IgnoreNulls}
-	if c.Name == "count" && len(c.Args) == 0 {
-		b.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument. To count rows, write count(*).")
-	}
-	if !countsRows(c) {
-		call.Args = b.bindAll(c.Args)
-	}
-	if c.Filter != nil {
-		call.Filter = b.condition(c.Filter)
-	}
-	b.withinGroup(&call, c.WithinGroup)
-	for _, arg := range call.Args {
-		if b.inAggregate && !function.Deterministic(arg) {
-			b.fail("AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", "%s cannot aggregate %s, which changes from run to run. Compute it in a subquery.", c.Name, arg)
-		}
-	}
-	return b.aggregateCall(call)
-}
-
-func countsRows(c *ast.Call) bool {
-	if c.Name != "count" || len(c.Args) != 1 || c.Distinct {
-		return false
-	}
-	star, isStar := c.Args[0].(*ast.Star)
-	_, isNumber := ordinal(c.Args[0])
-	return isNumber || isStar && star.Qualifier == nil && star.Except == nil
-}
-
-// withinGroup turns WITHIN GROUP (ORDER BY ...) into arguments.
-func (b *binder) withinGroup(call *expr.Aggregate, order []ast.SortKey) {
-	keys := mapSlice(order, b.bindSortKey)
-	percentile := call.Name == "percentile_cont" || call.Name == "percentile_disc"
-	switch {
-	case percentile && len(keys) == 0:
-		b.fail("INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING", "%s needs WITHIN GROUP (ORDER BY column).", call.Name)
-	case len(keys) == 0:
-	case call.Name == "listagg" || call.Name == "string_agg":
-		if len(call.Args) == 1 {
-			call.Args = append(call.Args, expr.Literal(types.Null, nil))
-		}
-		for _, key := range keys {
-			call.Args = append(call.Args, key.Expr, boolLiteral(key.Descending), boolLiteral(key.NullsFirst))
-		}
-	case !percentile && call.Name != "mode":
-		b.fail("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "%s takes no WITHIN GROUP.", call.Name)
-	case len(keys) > 1 || call.Distinct:
-		b.fail("INVALID_WITHIN_GROUP_EXPRESSION", "%s takes one column in WITHIN GROUP, and no DISTINCT.", call.Name)
-	default:
-		if !percentile {
-			call.Args = append(call.Args, boolLiteral(true)) // mode then settles ties by the order
-		}
-		call.Args = slices.Concat([]*expr.Expr{keys[0].Expr}, call.Args, []*expr.Expr{boolLiteral(keys[0].Descending)})
-	}
 }

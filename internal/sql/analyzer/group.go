@@ -111,8 +111,8 @@ func (b *binder) checkGrouping(g *grouping) {
 func (g *grouping) aggregate(input plan.Node) plan.Node {
 	n := &plan.Aggregate{Measures: g.measures}
 	for _, key := range g.keys {
-		k := named(key.String(), key)
-		if key.Op == expr.OpColumn && g.sets == nil && (plan.SetOf(input.Output())[key.Column] || g.deferred[key.Column] != nil) {
+		k := named(key.String(), g.canonical(key))
+		if k.Expr.Op == expr.OpColumn && g.sets == nil && (plan.SetOf(input.Output())[key.Column] || g.deferred[key.Column] != nil) {
 			k.Column.ID = key.Column
 		}
 		if w := g.timeWindow; w != nil && w.session && key.Column == w.column.ID {
@@ -128,13 +128,37 @@ func (g *grouping) aggregate(input plan.Node) plan.Node {
 	return n
 }
 
+// canonical sorts the entries of the maps in a key, whose order must not part groups.
+func (a *analyzer) canonical(e *expr.Expr) *expr.Expr {
+	each := func(list *expr.Expr, f func(*expr.Expr) *expr.Expr) *expr.Expr {
+		element := plan.NewColumn("x", list.Type.Elem)
+		body := f(element.Ref())
+		return a.call("transform", list, &expr.Expr{Op: expr.OpLambda, Type: body.Type, Params: []expr.Column{element}, Args: []*expr.Expr{body}})
+	}
+	switch t := e.Type; {
+	case !t.Contains(types.KindMap):
+		return e
+	case t.Kind == types.KindArray:
+		return each(e, a.canonical)
+	case t.Kind == types.KindMap:
+		keys := a.call("sort_array", a.call("map_keys", e))
+		return a.call("map_from_arrays", keys, each(keys, func(key *expr.Expr) *expr.Expr { return a.canonical(a.call("getitem", e, key)) }))
+	}
+	var names []string
+	var fields []*expr.Expr
+	for i, f := range e.Type.Fields {
+		names, fields = append(names, f.Name), append(fields, a.canonical(a.call("getfield", e, intLiteral(i))))
+	}
+	return a.call("when", a.call("isnotnull", e), a.structOf(names, fields))
+}
+
 // expand gives n an input with a copy of each row for each grouping set.
 func (g *grouping) expand(n *plan.Aggregate) {
 	if len(g.keys) > 64 {
 		g.fail("GROUPING_SIZE_LIMIT_EXCEEDED", "Grouping sets can have 64 columns, not %d.", len(g.keys))
 	}
 	passed := n.Input.Output()
-	copies := mapSlice(g.keys, func(key *expr.Expr) plan.Named { return named(key.String(), key) })
+	copies := mapSlice(g.keys, func(key *expr.Expr) plan.Named { return named(key.String(), g.canonical(key)) })
 	g.setID = plan.NewColumn("grouping_id", types.Long)
 	keys := append(slices.Clone(g.keyColumns), g.setID)
 	expand := &plan.Expand{Input: g.extend(n.Input, copies...)}

@@ -148,10 +148,7 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.Repartition:
 		return a.repartition(a.relation(n.Input, s), s, n.Keys, n.Partitions)
 	case *ast.Alias:
-		if v, ok := n.Input.(*ast.Values); ok && n.Columns != nil && len(n.Columns) != len(v.Rows[0]) {
-			a.fail("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "%d names are given for rows of %d values. Give one for each.", len(n.Columns), len(v.Rows[0]))
-		}
-		return a.alias(a.relation(n.Input, s), n.Name, n.Columns)
+		return a.aliasOf(n, s)
 	case *ast.Watermark:
 		return a.watermark(n, s)
 	case *ast.LateralView:
@@ -174,11 +171,41 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	panic(fmt.Sprintf("analyzer: no rule for %T", n))
 }
 
+func (a *analyzer) aliasOf(n *ast.Alias, s scope) relation {
+	r := a.relation(n.Input, s)
+	condition := "ASSIGNMENT_ARITY_MISMATCH"
+	if _, ok := n.Input.(*ast.Values); ok {
+		condition = "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH"
+	}
+	if n.OfView {
+		condition = "CREATE_VIEW_COLUMN_ARITY_MISMATCH"
+	}
+	a.checkNames(r, n.Columns, condition)
+	if r = a.alias(r, n.Name, n.Columns); n.OfView {
+		a.checkDistinctNames(r.attrs)
+	}
+	return r
+}
+
+func (a *analyzer) checkNames(r relation, names []string, condition string) {
+	if names != nil && len(names) != len(r.attrs) {
+		a.fail(condition, "%d names are given for %d columns. Give one for each.", len(names), len(r.attrs))
+	}
+}
+
+func (a *analyzer) checkDistinctNames(attrs []attr) {
+	seen := map[string]bool{}
+	for _, c := range attrs {
+		if seen[strings.ToLower(c.Name)] {
+			a.fail("COLUMN_ALREADY_EXISTS", "Two columns are called `%s`. Rename one.", c.Name)
+		}
+		seen[strings.ToLower(c.Name)] = true
+	}
+}
+
 func (a *analyzer) alias(r relation, table string, names []string) relation {
 	r = r.closed()
-	if names != nil && len(names) != len(r.attrs) {
-		a.fail("ASSIGNMENT_ARITY_MISMATCH", "%d names are given for %d columns. Give one for each.", len(names), len(r.attrs))
-	}
+	a.checkNames(r, names, "ASSIGNMENT_ARITY_MISMATCH")
 	for i := range r.attrs {
 		if table != "" {
 			r.attrs[i].table = table
@@ -226,100 +253,6 @@ func (a *analyzer) deduplicate(n *ast.Deduplicate, s scope) relation {
 	return r.over(&plan.Deduplicate{Input: b.attach(r.node, keyRefs...), Keys: expr.Columns(keyRefs...), WithinWatermark: n.WithinWatermark})
 }
 
-func (a *analyzer) sort(n *ast.Sort, s scope) relation {
-	switch input := n.Input.(type) {
-	case *ast.Project:
-		return a.selection(a.relation(input.Input, s), s, input.Columns, nil, n)
-	case *ast.Aggregate:
-		return a.selection(a.relation(input.Input, s), s, input.Columns, input, n)
-	case *ast.WithWindows:
-		above, below := *input, *n
-		above.Input, below.Input = &below, input.Input
-		return a.relation(&above, s)
-	case *ast.Hint:
-		if !repartitions(input) {
-			above, below := *input, *n
-			above.Input, below.Input = &below, input.Input
-			return a.relation(&above, s)
-		}
-	}
-	r := a.relation(n.Input, s)
-	b := a.binder(r, s, inOrderBy)
-	b.fallback = r.dropped
-	sort := &plan.Sort{Keys: b.orderBy(n, r.attrs), PerPartition: n.PerPartition}
-	if len(b.measures) > 0 {
-		a.fail("UNSUPPORTED_EXPR_FOR_OPERATOR", "ORDER BY cannot compute an aggregate here. Select it, and order by its name.")
-	}
-	return r.over(b.complete(sort, r.node))
-}
-
-// orderBy binds the keys of a sort, whose ordinals count among output.
-func (b *binder) orderBy(n *ast.Sort, output []attr) []plan.SortKey {
-	if name, ok := n.Keys[0].Expr.(*ast.Name); ok && n.Ordinals && len(n.Keys) == 1 && isKeyword(name, "all") && b.lookup(name) == nil {
-		return mapSlice(output, func(c attr) plan.SortKey { return b.sortKey(c.Ref(), n.Keys[0]) })
-	}
-	return mapSlice(n.Keys, func(key ast.SortKey) plan.SortKey {
-		if i, ok := ordinal(key.Expr); ok && n.Ordinals {
-			if i < 1 || i > len(output) {
-				b.failAt(key.Expr.Pos(), "ORDER_BY_POS_OUT_OF_RANGE", "ORDER BY %d names no column: there are %d.", i, len(output))
-			}
-			return b.sortKey(output[i-1].Ref(), key)
-		}
-		return b.bindSortKey(key)
-	})
-}
-
-func (b *binder) bindSortKey(key ast.SortKey) plan.SortKey {
-	if _, name := b.collated(key.Expr); name != "" {
-		return b.sortKey(b.compared(key.Expr)[0], key)
-	}
-	return b.sortKey(b.bind(key.Expr), key)
-}
-
-func (b *binder) sortKey(e *expr.Expr, key ast.SortKey) plan.SortKey {
-	if e.Type.Contains(types.KindMap) || e.Type.Contains(types.KindVariant) || e.Type.Contains(types.KindInterval) {
-		b.failAt(key.Expr.Pos(), "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Cannot sort by %s: the type %s has no order.", e, e.Type.SQL())
-	}
-	return plan.SortKey{Expr: e, Descending: key.Descending, NullsFirst: key.NullsFirst}
-}
-
-func ordinal(e ast.Expr) (int, bool) {
-	if literal, ok := e.(*ast.Literal); ok && literal.Type.Kind == types.KindInt && literal.Value != nil {
-		return int(literal.Value.(int32)), true
-	}
-	return 0, false
-}
-
-func isKeyword(name *ast.Name, keyword string) bool {
-	return len(name.Parts) == 1 && strings.EqualFold(name.Parts[0], keyword)
-}
-
-func (a *analyzer) limit(n *ast.Limit, s scope) relation {
-	r := a.relation(n.Input, s)
-	count := func(e ast.Expr, clause string, absent int64) int64 {
-		if e == nil {
-			return absent
-		}
-		bound := a.binder(r, s, inOther).bind(e)
-		refuse := func(reason, problem string) {
-			a.failAt(e.Pos(), "INVALID_LIMIT_LIKE_EXPRESSION."+reason, "%s needs a constant INT that is not negative, but %s %s.", clause, bound, problem)
-		}
-		if !foldable(bound) {
-			refuse("IS_UNFOLDABLE", "is not constant")
-		} else if bound.Type.Kind != types.KindInt {
-			refuse("DATA_TYPE", "is "+bound.Type.SQL())
-		}
-		value, ok := a.fold(bound).(int32)
-		if !ok {
-			refuse("IS_NULL", "is null")
-		} else if value < 0 {
-			refuse("IS_NEGATIVE", "is negative")
-		}
-		return int64(value)
-	}
-	return r.over(&plan.Limit{Input: r.node, Count: count(n.Count, "LIMIT", -1), Offset: count(n.Offset, "OFFSET", 0)})
-}
-
 func (a *analyzer) sample(n *ast.Sample, s scope) relation {
 	r := a.relation(n.Input, s)
 	if !(n.Fraction >= 0 && n.Fraction <= 1) {
@@ -336,45 +269,4 @@ func (a *analyzer) repartition(r relation, s scope, keys []ast.Expr, partitions 
 	b := a.binder(r, s, inOther)
 	b.fallback = r.dropped
 	return r.over(b.complete(&plan.Repartition{Keys: mapSlice(keys, b.bind), Partitions: partitions}, r.node))
-}
-
-func repartitions(h *ast.Hint) bool {
-	return slices.Contains([]string{"repartition", "repartition_by_range", "rebalance", "coalesce"}, h.Name)
-}
-
-// hint ignores the hints that it does not know, as Spark does: none changes an answer.
-func (a *analyzer) hint(n *ast.Hint, s scope) relation {
-	broadcast := slices.Contains([]string{"broadcast", "broadcastjoin", "mapjoin"}, n.Name)
-	for _, arg := range n.Args {
-		if name, ok := arg.(*ast.Name); ok && broadcast {
-			s.broadcast = append(slices.Clip(s.broadcast), name.Parts[len(name.Parts)-1])
-		}
-	}
-	r := a.relation(n.Input, s)
-	r.broadcast = r.broadcast || broadcast && len(n.Args) == 0
-	if !repartitions(n) {
-		return r
-	}
-	if len(n.Args) > 0 {
-		if partitions, ok := ordinal(n.Args[0]); ok {
-			if partitions < 1 {
-				a.fail("INVALID_PARTITION_NUMBER", "The hint %s needs at least one partition, not %d.", strings.ToUpper(n.Name), partitions)
-			}
-			if n.Name == "coalesce" && isSorted(r.node) {
-				return r // spreading the rows again would lose their order
-			}
-			return a.repartition(r, s, n.Args[1:], partitions)
-		}
-	}
-	return a.repartition(r, s, n.Args, 0)
-}
-
-func isSorted(n plan.Node) bool {
-	switch n.(type) {
-	case *plan.Sort:
-		return true
-	case *plan.Project, *plan.Filter, *plan.Limit:
-		return isSorted(n.Inputs()[0])
-	}
-	return false
 }

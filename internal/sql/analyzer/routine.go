@@ -8,6 +8,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/parser"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -64,8 +65,7 @@ func (a *analyzer) sqlTableFunction(f *ast.CreateFunction, args []ast.Expr, s sc
 	if len(b.deferred) == 0 {
 		return r
 	}
-	arguments := mapSlice(f.Params, func(p ast.Param) *expr.Expr { return body.arguments[strings.ToLower(p.Name)] })
-	return r.over(a.correlate(&plan.Join{Kind: plan.Inner, Left: b.attach(oneRow(), arguments...), Right: r.node}))
+	return r.over(a.correlate(&plan.Join{Kind: plan.Inner, Left: b.attach(oneRow(), body.argumentsOf(f)...), Right: r.node}))
 }
 
 func (a *analyzer) tableBody(f *ast.CreateFunction, s scope) relation {
@@ -82,6 +82,24 @@ func (a *analyzer) tableBody(f *ast.CreateFunction, s scope) relation {
 		project.Columns = append(project.Columns, named(c.Name, a.cast(r.attrs[i].Ref(), c.Type)))
 	}
 	return relation{node: project, attrs: attrsOf(project.Output(), f.Name)}
+}
+
+func isNamedArg(e ast.Expr) bool {
+	_, ok := e.(*ast.NamedArg)
+	return ok
+}
+
+// maskByName calls the one built-in scalar function whose parameters have names.
+func (b *binder) maskByName(args []ast.Expr) *expr.Expr {
+	f, err := parser.Statement(parser.Source{Text: `CREATE FUNCTION mask(str STRING, upperChar STRING DEFAULT 'X',
+		lowerChar STRING DEFAULT 'x', digitChar STRING DEFAULT 'n', otherChar STRING DEFAULT NULL) RETURN str`}, nil)
+	b.check(err)
+	signature := f.(*ast.CreateFunction)
+	return b.call("mask", b.callScope(signature, args).argumentsOf(signature)...)
+}
+
+func (s scope) argumentsOf(f *ast.CreateFunction) []*expr.Expr {
+	return mapSlice(f.Params, func(p ast.Param) *expr.Expr { return s.arguments[strings.ToLower(p.Name)] })
 }
 
 // callScope binds the arguments of a call of f, by position and then by name.

@@ -94,10 +94,8 @@ func (a *analyzer) alignByName(parts []relation, allowMissing bool) {
 	}
 	var all []attr
 	for _, part := range parts {
-		for i, c := range part.attrs {
-			if index(part.attrs, c.Name) != i {
-				a.fail("COLUMN_ALREADY_EXISTS", "Two columns are called `%s`, so they cannot be matched by name. Rename one.", c.Name)
-			}
+		a.checkDistinctNames(part.attrs)
+		for _, c := range part.attrs {
 			if index(all, c.Name) < 0 {
 				all = append(all, c)
 			}

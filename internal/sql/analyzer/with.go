@@ -14,7 +14,7 @@ import (
 // Spark's defaults for spark.sql.cteRecursionLevelLimit and spark.sql.cteRecursionRowLimit.
 const (
 	maxRecursionLevels = 100
-	maxRecursionRows   = 1_000_000
+	maxComputedRows    = 1_000_000
 )
 
 // commonTable is a table of a WITH clause, and a link to those defined before it.
@@ -34,9 +34,37 @@ func (a *analyzer) with(n *ast.With, s scope) relation {
 		} else {
 			node = a.alias(a.relation(t.Query, s), "", t.Columns).exact()
 		}
+		if isRandom(node) && mentions(n, t.Name) > 1 && !plan.IsStreaming(node) && plan.Check(node) == nil {
+			node = a.settle(t, node)
+		}
 		s.tables = &commonTable{name: t.Name, node: node, previous: s.tables}
 	}
 	return a.relation(n.Input, s)
+}
+
+func isRandom(root plan.Node) (random bool) {
+	plan.Walk(root, func(n plan.Node) {
+		random = random || slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return !function.Deterministic(e) })
+	})
+	return random
+}
+
+func mentions(with *ast.With, table string) (n int) {
+	eachNode(with, func(node any) {
+		if t, ok := node.(*ast.Table); ok && len(t.Name) == 1 && strings.EqualFold(t.Name[0], table) {
+			n++
+		}
+	})
+	return n
+}
+
+// settle computes a table with random values now, so that all its uses see the same ones.
+func (a *analyzer) settle(t ast.CommonTable, n plan.Node) plan.Node {
+	rows := a.execute(&plan.Limit{Input: n, Count: maxComputedRows + 1})
+	if len(rows) > maxComputedRows {
+		a.fail(tooComplex, "`%s` has random values, is used twice, and has more than %d rows. Keep it with CACHE TABLE %[1]s AS ... instead.", t.Name, maxComputedRows)
+	}
+	return &plan.Values{Columns: n.Output(), Rows: rows}
 }
 
 func (a *analyzer) commonTable(name []string, s scope) plan.Node {
@@ -100,8 +128,8 @@ func (a *analyzer) iterate(t ast.CommonTable, enough int, anchor plan.Node, prev
 			break
 		} else if level > levels {
 			a.fail("RECURSION_LEVEL_LIMIT_EXCEEDED", "`%s` has not ended after %d levels. End it with a WHERE, or allow more with MAX RECURSION LEVEL n before AS.", t.Name, levels)
-		} else if len(all) > maxRecursionRows {
-			a.fail("RECURSION_ROW_LIMIT_EXCEEDED", "`%s` has more than %d rows.", t.Name, maxRecursionRows)
+		} else if len(all) > maxComputedRows {
+			a.fail("RECURSION_ROW_LIMIT_EXCEEDED", "`%s` has more than %d rows.", t.Name, maxComputedRows)
 		}
 		rows = a.execute(plan.Transform(step, func(n plan.Node) plan.Node {
 			if values, ok := n.(*plan.Values); ok && slices.Equal(values.Columns, previous.Columns) {

@@ -172,6 +172,7 @@ type Alias struct {
 	Input   Relation
 	Name    string
 	Columns []string
+	OfView  bool // the columns are a view's, so no two may have one name
 }
 
 // Watermark declares event time. Time is a column, or an As that adds one. Delay is an interval, or its text.

@@ -106,7 +106,7 @@ type CreateStreamingTable struct {
 	IfNotExists bool
 }
 
-// CreateView names a query. A list of column names is an Alias at the top of Query.
+// CreateView names a query. The parser puts an Alias with its column names, if any, at the top of Query.
 type CreateView struct {
 	Place
 	Name        string

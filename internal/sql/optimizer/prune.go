@@ -32,7 +32,8 @@ func prune(n plan.Node, wanted plan.ColumnSet) plan.Node {
 		}
 		return pruneInputs(&window, wanted)
 	case *plan.Join:
-		if n.Kind == plan.LeftMark && !wanted[n.Mark.ID] && !plan.IsStreaming(n.Right) {
+		unread := n.Kind == plan.LeftMark && !wanted[n.Mark.ID] || n.Kind == plan.LeftSingle && wanted.Pick(n.Right.Output()) == nil
+		if unread && !plan.IsStreaming(n.Right) {
 			return prune(n.Left, wanted)
 		}
 	case *plan.Watermark:

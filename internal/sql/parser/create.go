@@ -152,10 +152,7 @@ func (p *parser) createView(c creation) ast.Statement {
 		p.options()
 	}
 	p.expect("AS")
-	query := p.query()
-	if columns != nil {
-		query = &ast.Alias{Place: c.place, Input: query, Columns: columns}
-	}
+	query := &ast.Alias{Place: c.place, Input: p.query(), Columns: columns, OfView: true}
 	return &ast.CreateView{Place: c.place, Name: c.name, Query: query, Replace: c.replace, IfNotExists: c.ifNotExists}
 }
 

@@ -52,6 +52,9 @@ func (p *parser) pipeAggregate(place ast.Place, r ast.Relation) ast.Relation {
 		group.Columns = list(p, p.namedExpression)
 	}
 	if p.accept("GROUP", "BY") {
+		if p.at("ROLLUP", "(") || p.at("CUBE", "(") || p.at("GROUPING", "SETS") {
+			p.unsupported("A grouping set in |> AGGREGATE")
+		}
 		group.GroupBy = list(p, p.namedExpression)
 	}
 	return group

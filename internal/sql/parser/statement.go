@@ -207,7 +207,9 @@ func (p *parser) setVariable(place ast.Place) ast.Statement {
 	}
 	set.Query = &ast.Project{Place: place, Input: &ast.OneRow{Place: place}, Columns: list(p, func() ast.Expr {
 		set.Names = append(set.Names, p.variableName())
-		p.expect("=")
+		if p.expect("="); p.at("DEFAULT") && p.endsExpression(1) {
+			p.unsupported("Setting a variable to DEFAULT")
+		}
 		return p.expression()
 	})}
 	return set
