@@ -116,7 +116,7 @@ func (a *analyzer) check(err error) {
 }
 
 func (a *analyzer) fail(condition, format string, args ...any) {
-	a.check(sqlerr.New(condition, format, args...))
+	panic(refusal{sqlerr.At(sqlerr.New(condition, format, args...), a.place)})
 }
 
 // failAt is fail at the place of a node other than the one at hand.

@@ -8,7 +8,6 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
-	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
@@ -256,7 +255,7 @@ func (a *analyzer) deduplicate(n *ast.Deduplicate, s scope) relation {
 func (a *analyzer) sample(n *ast.Sample, s scope) relation {
 	r := a.relation(n.Input, s)
 	if !(n.Fraction >= 0 && n.Fraction <= 1) {
-		a.check(sqlerr.New("INVALID_FRACTION_VALUE", "A sample must be between 0 and 100 percent, not %g.", n.Fraction*100))
+		a.fail("INVALID_FRACTION_VALUE", "A sample must be between 0 and 100 percent, not %g.", n.Fraction*100)
 	}
 	var seed []*expr.Expr
 	if n.Seed != nil {
