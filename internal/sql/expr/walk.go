@@ -2,6 +2,7 @@ package expr
 
 import (
 	"encoding/gob"
+	"maps"
 	"math"
 	"slices"
 
@@ -92,7 +93,10 @@ func equal(a, b *Expr, renamed map[ColumnID]ColumnID) bool {
 	}
 	switch a.Op {
 	case OpColumn:
-		return a.Column == b.Column || renamed[a.Column] == b.Column
+		if param, ok := renamed[a.Column]; ok {
+			return param == b.Column
+		}
+		return a.Column == b.Column && !slices.Contains(slices.Collect(maps.Values(renamed)), b.Column)
 	case OpLiteral:
 		return a.Type.Equal(b.Type) && sameValue(a.Value, b.Value)
 	case OpCall:

@@ -41,7 +41,7 @@ var moveFuncs = []*Func{
 	Define("timestampadd(unit, n, time)", "The time so many units later.", "timestampadd(MONTH, 1, "+day+") => 2024-03-29 00:00:00",
 		On("string!, long, time -> $2", Row3(addUnits)).Then(checkUnit)),
 	Define("timestampdiff|timediff(unit, start, end)", "The whole units from start to end.", "timestampdiff(HOUR, "+day+", "+moment+") => 10",
-		On("string!, timestamp, timestamp -> long", Row3(unitsBetween).Safe()).Then(checkUnit), On("string!, ntz, ntz -> long", Row3(unitsBetween).Safe()).Then(checkUnit)),
+		On("string!, timestamp, timestamp -> long", Row3(unitsBetween).Safe()).Then(checkUnit)),
 	Internal("subtract_times", On("time, time -> dt", Row2(func(c *Call, end, start int64) int64 { return c.Clock.ToLocal(end) - c.Clock.ToLocal(start) }).Safe())),
 	Internal("add_interval",
 		On("time, dt -> $0", nearlySafe(Row2(func(c *Call, t, micros int64) int64 { return Shift(c, t, OfMicros(micros)) }))),
@@ -102,15 +102,16 @@ func Shift(c *Call, t int64, by interval) int64 {
 }
 
 func monthsBetween(c *Call, end, start int64, round bool) float64 {
-	end, start = c.Zone.ToLocal(end), c.Zone.ToLocal(start)
-	y1, m1, d1 := datetime.Civil(datetime.DateOf(end))
-	y2, m2, d2 := datetime.Civil(datetime.DateOf(start))
+	dateOf := func(t int64) int32 { return datetime.DateOf(c.Zone.ToLocal(t)) }
+	y1, m1, d1 := datetime.Civil(dateOf(end))
+	y2, m2, d2 := datetime.Civil(dateOf(start))
 	months := float64((y1-y2)*12 + m1 - m2)
 	if d1 == d2 || d1 == datetime.DaysInMonth(y1, m1) && d2 == datetime.DaysInMonth(y2, m2) {
 		return months
 	}
-	seconds := func(local int64, day int) float64 {
-		return float64(datetime.FloorMod(local, datetime.Day)/datetime.Second + int64(day)*86400)
+	seconds := func(t int64, day int) float64 {
+		midnight := c.Zone.ToInstant(int64(dateOf(t)) * datetime.Day)
+		return float64((t-midnight)/datetime.Second + int64(day)*86400)
 	}
 	if months += (seconds(end, d1) - seconds(start, d2)) / (31 * 86400); round {
 		return math.Floor(months*1e8+0.5) / 1e8

@@ -133,7 +133,7 @@ func recode(c *Call, s, name string) string {
 	case s == "":
 		return ""
 	case err != nil, charset == encoding.Nop && !utf8.ValidString(s), name == "US-ASCII" && utf8.RuneCountInString(s) != len(s),
-		c.Type.Kind == types.KindString && strings.HasPrefix(name, "UTF-16") && len(s)%2 == 1:
+		c.Type.Kind == types.KindString && (strings.HasPrefix(name, "UTF-16") && len(s)%2 != 0 || name == "UTF-32" && len(s)%4 != 0):
 		c.Raise("MALFORMED_CHARACTER_CODING", "The value %.100q does not fit the charset %s.", s, name)
 	}
 	return out

@@ -256,7 +256,11 @@ func scaleInterval(op operation) []*Overload {
 			}
 			days, part := math.Modf(apply(float64(v.Days), by))
 			micros := math.Round(apply(float64(v.Micros), by) + part*float64(datetime.Day))
-			return types.CalendarInterval{Months: int32(apply(float64(v.Months), by)), Days: int32(days), Micros: int64(micros)}
+			months := apply(float64(v.Months), by)
+			if fits := max(math.Abs(months), math.Abs(days)) < 1<<31 && math.Abs(micros) < 1<<63; !fits {
+				c.Fail("ARITHMETIC_OVERFLOW", "The interval overflows in %s.", c.Expr)
+			}
+			return types.CalendarInterval{Months: int32(months), Days: int32(days), Micros: int64(micros)}
 		})),
 	}
 }

@@ -74,13 +74,13 @@ func isVoid(t *types.Type) bool { return t.Kind == types.KindNull }
 
 func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
 	l, r := a[0], a[1]
-	if IsInterval(l.Type) && !IsInterval(r.Type) || r.Type.Kind == types.KindDate && !IsDatetime(l.Type) {
+	if IsInterval(l.Type) && !IsInterval(r.Type) || IsDatetime(r.Type) && !IsDatetime(l.Type) {
 		l, r = r, l
 	}
 	switch {
-	case IsInterval(r.Type) && (IsDatetime(l.Type) || isText(l.Type)):
+	case movable(l.Type, r.Type):
 		return move(b, l, r)
-	case l.Type.Kind == types.KindDate:
+	case l.Type.Kind == types.KindDate && !isText(r.Type):
 		return b.Call("date_add", l, r)
 	case l.Type.IsTimestamp() && isVoid(r.Type):
 		return b.Cast(r, l.Type)
@@ -88,10 +88,14 @@ func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
 	return add.bind(b, a)
 }
 
+func movable(start, by *types.Type) bool {
+	return IsInterval(by) && (IsDatetime(start) || isText(start) && by.Kind != types.KindYearMonth)
+}
+
 // move adds an interval to a date, a timestamp or a string that spells one.
 func move(b *Binder, start, by *expr.Expr) *expr.Expr {
 	switch t := by.Type; {
-	case isText(start.Type) && t.Kind != types.KindYearMonth:
+	case isText(start.Type):
 		return b.Cast(b.Call("add_interval", b.Cast(start, types.Timestamp), by), types.String)
 	case start.Type.Kind == types.KindDate && t.Kind == types.KindDayTime && t.To != types.Day:
 		start = b.Cast(start, types.Timestamp)
@@ -101,15 +105,19 @@ func move(b *Binder, start, by *expr.Expr) *expr.Expr {
 
 func bindSubtract(b *Binder, a []*expr.Expr) *expr.Expr {
 	switch l, r := a[0].Type, a[1].Type; {
-	case IsInterval(r) && (IsDatetime(l) || isText(l)):
+	case movable(l, r):
 		return move(b, a[0], b.Call("negative", a[1]))
+	case !b.ANSI && (isText(r) || isText(l) && r.IsTimestamp()):
 	case l.IsTimestamp() || r.IsTimestamp():
 		if t := Wider(l, r, true, true); t != nil {
+			if l.Kind == types.KindTimestampNTZ || r.Kind == types.KindTimestampNTZ {
+				t = types.TimestampNTZ
+			}
 			return b.Call("subtract_times", b.Cast(a[0], t), b.Cast(a[1], t))
 		}
 	case r.Kind == types.KindDate:
 		return b.Cast(b.Call("datediff", a...), types.IntervalOf(types.Day, types.Day))
-	case l.Kind == types.KindDate && isText(r) && b.ANSI:
+	case l.Kind == types.KindDate && isText(r):
 		return b.Call("-", a[0], b.Cast(a[1], types.Date))
 	case l.Kind == types.KindDate:
 		return b.Call("date_sub", a...)

@@ -59,13 +59,13 @@ func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
 	case t != nil || b.ANSI:
 	case isText(l) && r.Kind == types.KindDecimal:
 		t = types.Double
-	case isText(l) && !r.IsNested(), l.Kind == types.KindBoolean && r.IsNumeric() && want.isEquality():
+	case isText(l) && !r.IsNested() && !IsInterval(r), l.Kind == types.KindBoolean && r.IsNumeric() && want.isEquality():
 		t = r
 	}
 	switch {
 	case t == nil:
 		return b.Mismatch("BINARY_OP_DIFF_TYPES", "the operands have types that do not mix: %s", b.Types())
-	case !Comparable(t) || !want.isEquality() && !Orderable(t):
+	case !Orderable(t):
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
 	}
 	return b.Result(types.Boolean, b.Cast(a[0], t), b.Cast(a[1], t))
@@ -150,7 +150,7 @@ func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
 	for i, arg := range a {
 		a[i] = b.Cast(arg, ByPosition(arg.Type, a[0].Type))
 	}
-	if t := b.Unify(a, 0, 1); !Comparable(t) {
+	if t := b.Unify(a, 0, 1); !Orderable(t) {
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
 	}
 	return b.Same(a)

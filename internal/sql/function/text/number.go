@@ -100,7 +100,7 @@ func writeNumber(c *Call, d decimal.Int128, format string) string {
 	if len(whole) > f.whole || len(fraction) > f.scale {
 		whole, fraction = strings.Repeat("#", f.whole), strings.Repeat("#", f.scale)
 	}
-	if whole == "" && f.whole > 0 && fraction == "" {
+	if whole == "" && f.point {
 		whole = "0"
 	}
 	digits := f.fillPlaces(whole)
@@ -133,10 +133,10 @@ func (f *numberFormat) fillPlaces(digits string) string {
 	out := []byte(f.places)
 	for i := len(out) - 1; i >= 0; i-- {
 		switch group := strings.LastIndexByte(f.places[:i], ',') + 1; {
-		case out[i] == ',' && (digits != "" || f.places[group] == '0'):
-		case digits != "":
+		case out[i] == ',' && (digits != "" || f.places[group] == '0') && !strings.Contains(digits, "#"):
+		case digits != "" && out[i] != ',':
 			out[i], digits = digits[len(digits)-1], digits[:len(digits)-1]
-		case f.places[group] == '0':
+		case f.places[group] == '0' && out[i] != ',':
 			out[i] = '0'
 		default:
 			out[i] = ' '

@@ -18,7 +18,8 @@ import (
 
 var formatFuncs = []*Func{
 	Define("format_string|printf(format, value, ...)", "Fills in a format of Java's, with %s, %d, %f, %e, %g, %x, %o, %c and %b.", "format_string('%s: %,.2f', 'a', 1234.5D) => a: 1,234.50",
-		On("string, any~... -> string", Row(printf))),
+		On("string, any~... -> string", Row(printf)).Then(asStored)),
+	Internal("stored_number", On("date -> int", Relabel), On("ym -> int", Relabel), On("time -> long", Relabel), On("dt -> long", Relabel)),
 	Define("format_number(x, digits | pattern)", "Writes a number with commas, to so many digits or by a pattern such as #,##0.0#.", "format_number(12345.678, 2) => 12,345.68",
 		On("numeric, int -> string", Row(formatFixed)).Then(exactOrDouble), On("numeric, string -> string", Row(formatPattern)).Then(exactOrDouble)),
 	Define("to_number(text, format)", "Reads a decimal by a format of 0, 9, comma, point, $, S, MI and PR.", "to_number('$1,234.5', '$9,999.99') => 1234.50",
@@ -39,6 +40,16 @@ var formatFuncs = []*Func{
 			}
 			return b.Fail(sqlerr.New("INVALID_PARAMETER_VALUE.BINARY_FORMAT", "The format of a binary is 'hex', 'base64' or 'utf-8', not %s.", a[1]))
 		})),
+}
+
+// asStored turns dates, times and intervals into the numbers that hold them, which is how Spark formats them.
+func asStored(b *Binder, a []*expr.Expr) *expr.Expr {
+	for i, arg := range a {
+		if IsDatetime(arg.Type) || IsUnits(arg.Type) {
+			a[i] = b.Call("stored_number", arg)
+		}
+	}
+	return b.Same(a)
 }
 
 func exactOrDouble(b *Binder, a []*expr.Expr) *expr.Expr {
@@ -136,7 +147,12 @@ func (d *directive) convert(c *Call) (string, bool) {
 		if math.IsNaN(f) || math.IsInf(f, 0) {
 			return text, IsFloating(v.Type)
 		}
-		return d.signed(math.Signbit(f), d.fraction(math.Abs(f))), IsFloating(v.Type) || v.Type.Kind == types.KindDecimal
+		if IsFloating(v.Type) {
+			digits, scale := shortest(math.Abs(f))
+			return d.signed(math.Signbit(f), d.fraction(digits, scale)), true
+		}
+		digits, isDecimal := v.Get(0).(decimal.Int128)
+		return d.signed(f < 0, d.fraction(digits.Abs(), v.Type.Scale)), isDecimal
 	case !v.Type.IsIntegral():
 		return "", false
 	case verb == 'd':
@@ -181,30 +197,37 @@ func (d *directive) zeroFilled(prefix, digits, suffix string) string {
 
 func zeros(n int) string { return strings.Repeat("0", max(n, 0)) }
 
-// fraction rounds the shortest text of f half up, as Java does.
-func (d *directive) fraction(f float64) string {
+// shortest returns the fewest digits that spell a finite f, which are what Java rounds, and their scale.
+func shortest(f float64) (decimal.Int128, int) {
+	mantissa, power, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
+	exponent, _ := strconv.Atoi(power)
+	digits, _, scale, _ := decimal.ParseExact(mantissa)
+	return digits, scale - exponent
+}
+
+func (d *directive) fraction(digits decimal.Int128, scale int) string {
 	precision := d.precision
 	if precision < 0 {
 		precision = 6
 	}
-	mantissa, power, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
-	exponent, _ := strconv.Atoi(power)
-	digits, _, scale, _ := decimal.ParseExact(mantissa)
 	if d.verb == 'f' {
-		return fixed(digits, scale-exponent, precision, decimal.HalfUp)
+		return fixed(digits, scale, precision, decimal.HalfUp)
 	}
+	exponent := (digits.Digits() - 1 - scale) * digits.Sign()
+	scale += exponent
 	general := d.verb|0x20 == 'g'
 	if general {
 		precision = max(precision, 1) - 1
 	}
-	if mantissa = fixed(digits, scale, precision, decimal.HalfUp); strings.HasPrefix(mantissa, "10") {
+	mantissa := fixed(digits, scale, precision, decimal.HalfUp)
+	if strings.HasPrefix(mantissa, "10") {
 		scale, exponent = scale+1, exponent+1
 		mantissa = fixed(digits, scale, precision, decimal.HalfUp)
 	}
 	if general && exponent >= -4 && exponent <= precision {
 		return fixed(digits, scale-exponent, precision-exponent, decimal.HalfUp)
 	}
-	power = strconv.Itoa(max(exponent, -exponent))
+	power := strconv.Itoa(max(exponent, -exponent))
 	if exponent < 0 {
 		return mantissa + "e-" + zeros(2-len(power)) + power
 	}
@@ -239,8 +262,14 @@ func magnitude(c *Call, shift, digits int) (text string, negative bool) {
 		d := Arg[decimal.Int128](c, 0)
 		return fixed(d.Abs(), t.Scale-shift, digits, decimal.HalfEven), d.Sign() < 0
 	}
-	f := Arg[float64](c, 0)
-	return strings.Replace(strconv.FormatFloat(math.Abs(f)*math.Pow10(shift), 'f', digits, 64), "+Inf", "∞", 1), math.Signbit(f) && !math.IsNaN(f)
+	f := Arg[float64](c, 0) * math.Pow10(shift)
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return strings.Replace(floattext.Format(math.Abs(f), 64), "Infinity", "∞", 1), f < 0
+	}
+	if d, scale := shortest(math.Abs(f)); scale <= digits {
+		return fixed(d, scale, digits, decimal.HalfEven), math.Signbit(f)
+	}
+	return strconv.FormatFloat(math.Abs(f), 'f', digits, 64), math.Signbit(f)
 }
 
 func withSign(negative bool, text string) string {
@@ -277,6 +306,11 @@ func formatPattern(c *Call) string {
 	}
 	prefix, places, required, optional, suffix := m[1], m[2], len(m[3]), len(m[4]), m[5]
 	text, negative := magnitude(c, 2*strings.Count(prefix+suffix, "%"), required+optional)
+	if text == "NaN" {
+		return text
+	} else if text == "∞" {
+		return withSign(negative, prefix+text+suffix)
+	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	whole, fraction = strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")
 	fewest := strings.Count(places, "0")
