@@ -101,9 +101,9 @@ func (it item) check(pattern string, forParsing bool) error {
 			"The datetime pattern '%s' has not been valid since Spark 3.0: %s.", pattern, why)
 	}
 	switch longest := longestRun[it.letter]; {
-	case strings.Contains("YWwu", letter):
+	case strings.Contains("YWwuec", letter):
 		return changed(letter + " counts by weeks; use y for the year, or EXTRACT")
-	case strings.Contains("ecABnNp", letter):
+	case strings.Contains("ABnNp", letter):
 		return sqlerr.New("INVALID_DATETIME_PATTERN.ILLEGAL_CHARACTER", "The datetime pattern '%s' may not hold %s.", pattern, letter)
 	case longest == 0:
 		return badPattern(pattern, "put the letter "+letter+" in single quotes")

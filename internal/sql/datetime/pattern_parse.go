@@ -83,7 +83,7 @@ func (f *fields) readAll(c *cursor, items []item) bool {
 
 // fixedWidth returns how many digits a numeric field must have, or 0.
 func (it *item) fixedWidth() int {
-	if it.letter == 'S' || it.letter == 'D' && it.count == 3 || it.count == 2 && strings.IndexByte("yMLdHkKhms", it.letter) >= 0 {
+	if it.letter == 'D' && it.count == 3 || it.count == 2 && strings.IndexByte("yMLdHkKhms", it.letter) >= 0 {
 		return it.count
 	}
 	return 0

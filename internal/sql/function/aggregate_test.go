@@ -2,6 +2,7 @@ package function_test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -110,7 +111,11 @@ func TestStateLayouts(t *testing.T) {
 			rows := vector.BatchOf([]*types.Type{input.Type}, []any{value(3)}, []any{nil}, []any{value(0)}, []any{value(3)})
 			state := accumulate(t, call, input, 1, make([]int32, 4), rows).State()
 			if !strings.Contains(call.String(), "CAST") || input.Type.Kind == types.KindInt {
-				fmt.Fprintf(&out, "%s: %s = %s\n", call, state.Type, expr.Literal(state.Type, state.Get(0)))
+				value := expr.Literal(state.Type, state.Get(0)).String()
+				if state.Type.Kind == types.KindBinary {
+					value = fmt.Sprintf("%d digits, CRC %08x", len(value), crc32.ChecksumIEEE([]byte(value)))
+				}
+				fmt.Fprintf(&out, "%s: %s = %s\n", call, state.Type, value)
 			}
 		})
 		return out.String()

@@ -117,10 +117,7 @@ func LambdaParams(name string, args []*expr.Expr, position, arity int) ([]*types
 
 // Cast is CAST(e AS to).
 func Cast(e *expr.Expr, to *types.Type, s expr.Settings) (*expr.Expr, error) {
-	if err := cast.Check(e, to, s.ANSI); err != nil {
-		return nil, err
-	}
-	return kernel.Convert("cast", e, to), nil
+	return Bind("cast_like", []*expr.Expr{e, expr.Literal(to, nil)}, s)
 }
 
 // TryCast is TRY_CAST(e AS to), which is the same in both modes.

@@ -290,7 +290,11 @@ func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.B
 	}))
 	bind := func(b *Binder, a []*expr.Expr) *expr.Expr {
 		switch t := a[0].Type; {
-		case IsUnits(t), !asDouble && (t.IsNumeric() || IsDatetime(t)):
+		case !asDouble && (t.IsNumeric() || IsDatetime(t) || IsUnits(t)):
+		case t.Kind == types.KindYearMonth:
+			a[0] = b.Cast(a[0], types.YearMonth)
+		case t.Kind == types.KindDayTime:
+			a[0] = b.Cast(a[0], types.DayTime)
 		case t.IsNumeric() || t.Kind == types.KindString || t.Kind == types.KindNull:
 			a[0] = b.Cast(a[0], types.Double)
 		default:

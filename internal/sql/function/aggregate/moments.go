@@ -3,6 +3,7 @@ package aggregate
 import (
 	"math"
 
+	"github.com/gnista-io/gnista/internal/sql/expr"
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -26,7 +27,7 @@ var momentFuncs = []*Func{
 
 	define("covar_samp(y, x)", "The covariance of a sample.", "covar_samp(y, x)"+ofLine+"4.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / (m[rows] - 1), m[rows] > 1 })),
 	define("covar_pop(y, x)", "The covariance of a population.", "covar_pop(y, x)"+ofLine+"2.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[rows], true })),
-	define("corr(y, x)", "Pearson's correlation.", "corr(y, x)"+ofLine+"1.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / math.Sqrt(m[xx]*m[yy]), m[xx]*m[yy] != 0 })),
+	define("corr(y, x)", "Pearson's correlation.", "corr(y, x)"+ofLine+"1.0", On("double, double -> double", accumulate(correlation))),
 	define("regr_slope(y, x)", "The slope of the line that fits best.", "regr_slope(y, x)"+ofLine+"2.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[xx], m[xx] != 0 })),
 	define("regr_intercept(y, x)", "Where that line crosses x = 0.", "regr_intercept(y, x)"+ofLine+"3.0",
 		ofPairs(func(m *moments) (float64, bool) { return m[yMean] - m[xy]/m[xx]*m[xMean], m[xx] != 0 })),
@@ -36,8 +37,8 @@ var momentFuncs = []*Func{
 		}
 		return m[xy] * m[xy] / (m[xx] * m[yy]), m[xx] != 0
 	})),
-	define("regr_avgx(y, x)", "The mean of x where neither is null.", "regr_avgx(y, x)"+ofLine+"2.0", pairMoment(xMean)),
-	define("regr_avgy(y, x)", "The mean of y where neither is null.", "regr_avgy(y, x)"+ofLine+"7.0", pairMoment(yMean)),
+	define("regr_avgx(y, x)", "The mean of x where neither is null.", "regr_avgx(y, x)"+ofLine+"2.0", meanOfPairs(1)),
+	define("regr_avgy(y, x)", "The mean of y where neither is null.", "regr_avgy(y, x)"+ofLine+"7.0", meanOfPairs(0)),
 	define("regr_sxx(y, x)", "The sum of the squared deviations of x.", "regr_sxx(y, x)"+ofLine+"2.0", pairMoment(xx)),
 	define("regr_syy(y, x)", "The sum of the squared deviations of y.", "regr_syy(y, x)"+ofLine+"8.0", pairMoment(yy)),
 	define("regr_sxy(y, x)", "The sum of the products of the deviations.", "regr_sxy(y, x)"+ofLine+"4.0", pairMoment(xy)),
@@ -75,6 +76,7 @@ func (m *moments) mergePairs(o *moments) {
 }
 
 type momentSums struct {
+	c      *Call
 	groups []moments
 	names  []string
 	merge  func(m, other *moments)
@@ -83,15 +85,32 @@ type momentSums struct {
 }
 
 func ofMoments(result func(*moments) (float64, bool)) *Overload {
-	return On("double -> double", accumulate(func(*Call) Accumulator {
-		return &momentSums{names: []string{"n", "mean", "m2", "m3", "m4"}, merge: (*moments).merge, result: result}
+	return On("double -> double", accumulate(func(c *Call) Accumulator {
+		return &momentSums{c: c, names: []string{"n", "mean", "m2", "m3", "m4"}, merge: (*moments).merge, result: result}
 	}))
 }
 
 func ofPairs(result func(*moments) (float64, bool)) *Overload {
-	return On("double, double -> double", accumulate(func(*Call) Accumulator {
-		return &momentSums{names: []string{"n", "yMean", "xMean", "yy", "xx", "xy"}, merge: (*moments).mergePairs, result: result}
-	}))
+	return On("double, double -> double", accumulate(func(c *Call) Accumulator { return newPairSums(c, result) }))
+}
+
+func newPairSums(c *Call, result func(*moments) (float64, bool)) Accumulator {
+	return &momentSums{c: c, names: []string{"n", "yMean", "xMean", "yy", "xx", "xy"}, merge: (*moments).mergePairs, result: result}
+}
+
+func correlation(c *Call) Accumulator {
+	return newPairSums(c, func(m *moments) (float64, bool) {
+		if m[rows] > 1 && m[xx]*m[yy] == 0 {
+			c.Fail("DIVIDE_BY_ZERO", "In %s, one variable never varies. Leave such groups out.", c.Expr)
+		}
+		return m[xy] / math.Sqrt(m[xx]*m[yy]), m[xx]*m[yy] != 0
+	})
+}
+
+func meanOfPairs(k int) *Overload {
+	return Rewrite("numeric, numeric", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		return b.Call("avg", b.Call("when", b.Call("isnotnull", a[1-k]), a[k]))
+	})
 }
 
 func pairMoment(place int) *Overload {
@@ -142,8 +161,9 @@ func (a *momentSums) State() *vector.Vector {
 }
 
 func (a *momentSums) Result() (*vector.Vector, error) {
-	return a.column(func(m *moments) (float64, bool) {
+	a.c.Begin(len(a.groups), nil)
+	return a.c.Finish(a.column(func(m *moments) (float64, bool) {
 		value, ok := a.result(m)
 		return value, ok && m[rows] > 0
-	}), nil
+	}))
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Funcs holds the aggregates.
-var Funcs = slices.Concat(sumFuncs, pickFuncs, momentFuncs, bagFuncs, sketchFuncs)
+var Funcs = slices.Concat(sumFuncs, pickFuncs, momentFuncs, bagFuncs, sketchFuncs, bitmapFuncs)
 
 // of ends most examples.
 const of = " FROM VALUES (1, 'a'), (2, 'b'), (6, 'b'), (NULL, 'c') t(x, s) => "
@@ -123,7 +123,9 @@ func totals(mean bool) []*Overload {
 			return b.Result(types.Long, b.Cast(a[0], types.Long))
 		}
 		return b.Result(types.Double, b.Cast(a[0], types.Double))
-	}), On(months, maker), On(micros, maker)}
+	}), On(months, maker), On(micros, maker), Rewrite("timestamp", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		return b.Result(types.Double, b.Cast(a[0], types.Double))
+	})}
 }
 
 // overflowed is the count of a group whose sum has overflowed. It stays negative whatever is added.

@@ -30,7 +30,7 @@ var convertFuncs = []*Func{
 			return format(c, seconds*datetime.Second, pattern)
 		}))),
 	Define("to_date(text[, pattern])", "Reads a date, as a cast does or by a pattern.", "to_date('29/2/2024', 'd/M/y') => 2024-02-29", castTo(types.Date),
-		Rewrite("string, string", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Cast(b.Call("to_timestamp", a...), types.Date) }), ignorePattern("time", types.Date), ignorePattern("date", types.Date)),
+		Rewrite("any, string", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Cast(b.Call("to_timestamp", a...), types.Date) })),
 	Define("try_to_date(text[, pattern])", "to_date, or null for text that does not fit.", "try_to_date('soon') => NULL",
 		Rewrite("any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
 			return b.Cast(b.Call("try_to_timestamp", a...), types.Date)
@@ -40,6 +40,9 @@ var convertFuncs = []*Func{
 	Define("try_to_timestamp(text[, pattern])", "to_timestamp, or null for text that does not fit.", "try_to_timestamp('soon', 'y') => NULL", TryOf("to_timestamp")),
 	Define("to_unix_timestamp(time[, pattern])", "The whole seconds since the epoch of a time or its text.", "to_unix_timestamp('1970-01-02', 'y-M-d') => 86400",
 		Rewrite("any, string="+usualPattern, func(b *Binder, a []*expr.Expr) *expr.Expr {
+			if t := a[0].Type; t.IsNumeric() || t.Kind == types.KindBoolean {
+				return b.Unexpected(0, "a string, date or timestamp")
+			}
 			return b.Call("div", b.Call("unix_micros", b.Call("to_timestamp", a...)), expr.Literal(types.Long, datetime.Second))
 		})),
 	Define("unix_timestamp([time[, pattern]])", "to_unix_timestamp, by default of current_timestamp.", "unix_timestamp('1970-01-01 00:01:00') => 60",
@@ -68,7 +71,8 @@ var convertFuncs = []*Func{
 
 	Define("make_date(year, month, day)", "A date from its fields.", "make_date(2024, 2, 29) => 2024-02-29", On("int, int, int -> date", Row(makeDate))),
 	Define("make_timestamp|make_timestamp_ltz("+clockParams+"[, zone])", "A timestamp from its fields.", "make_timestamp(2024, 2, 29, 10, 11, 12.5, 'CET') => 2024-02-29 09:11:12.5",
-		On("int, int, int, int, int, decimal, string? -> timestamp", Row(makeTimestamp)).Then(secondsAt(5))),
+		On("int, int, int, int, int, decimal, string? -> timestamp", Row(makeTimestamp)).Then(secondsAt(5)),
+		Rewrite("date", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Cast(a[0], types.Timestamp) })),
 	Define("make_timestamp_ntz("+clockParams+")", "A timestamp without a zone from its fields.", "make_timestamp_ntz(2024, 2, 29, 10, 11, 60) => 2024-02-29 10:12:00",
 		On("int, int, int, int, int, decimal -> ntz", Row(makeTimestamp)).Then(secondsAt(5))),
 	Define("try_make_timestamp|try_make_timestamp_ltz("+clockParams+"[, zone])", "make_timestamp, or null for fields out of range.", "try_make_timestamp(2024, 13, 1, 0, 0, 0) => NULL", TryOf("make_timestamp")),
@@ -89,15 +93,17 @@ func nowAs(t *types.Type) *Overload {
 }
 
 func castTo(t *types.Type) *Overload {
-	return Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr { return cast.Checked(b, a[0], t) })
-}
-
-func ignorePattern(sig string, t *types.Type) *Overload {
-	return Rewrite(sig+", string", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Cast(a[0], t) })
+	return Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		if from := a[0].Type; IsAtomic(from) && !IsDatetime(from) && (!from.IsNumeric() || t.Kind != types.KindTimestamp) {
+			a[0] = b.Cast(a[0], types.String)
+		}
+		return cast.Checked(b, a[0], t)
+	})
 }
 
 func parsing(result string, t *types.Type) []*Overload {
-	return []*Overload{castTo(t), On("string, string -> "+result, Row2(parse)), ignorePattern("time", t), ignorePattern("date", t)}
+	return []*Overload{castTo(t), On("string, string -> "+result, Row2(parse)), On("time, string -> "+result, Relabel),
+		Rewrite("date, string", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Cast(a[0], t) })}
 }
 
 func forWriting(pattern string) (*datetime.Pattern, error) {

@@ -199,7 +199,7 @@ func addUnits(c *Call, name string, n, t int64) int64 {
 		c.Raise("DATETIME_OVERFLOW", "The timestamp overflows in %s.", c.Expr)
 		return 0
 	case u.Micros != 0:
-		return Shift(c, t, OfMicros(amount))
+		return Shift(c, t, interval{Micros: amount})
 	}
 	return Shift(c, t, interval{Months: u.Months * int32(n), Days: u.Days * int32(n)})
 }

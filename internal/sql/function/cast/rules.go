@@ -4,7 +4,9 @@
 package cast
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
@@ -18,6 +20,7 @@ var Funcs = []*Func{
 	Define("cast(expr AS type)", "Converts a value. One that does not fit is an error, or without ANSI mode null or wrapped around.", "CAST('12' AS INT) => 12",
 		On("any", Maker{Run: run, Fails: canFail, Cheap: true})),
 	Define("try_cast(expr AS type)", "Converts a value, or gives null.", "try_cast('x' AS INT) => NULL"),
+	Internal("cast_like", Rewrite("any, any", func(b *Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], a[1].Type) })),
 	Internal("store_cast", On("any", Failing(func(c *Call) *vector.Vector { c.Checked = true; return run(c) }))),
 	named("boolean", types.Boolean, "'yes'", "true"), named("tinyint", types.Byte, "'7'", "7"),
 	named("smallint", types.Short, "'7'", "7"), named("int", types.Int, "7.9", "7"), named("bigint", types.Long, "'7'", "7"),
@@ -39,7 +42,26 @@ func Checked(b *Binder, e *expr.Expr, to *types.Type) *expr.Expr {
 	if err := Check(e, to, b.ANSI); err != nil {
 		return b.Fail(err)
 	}
+	if word, ok := e.Value.(string); ok && e.Type.Kind == types.KindString && IsDatetime(to) {
+		e = cmp.Or(namedTime(b, word, to), e)
+	}
 	return b.Cast(e, to)
+}
+
+// namedTime returns the time that a word such as today stands for in a literal, or nil.
+func namedTime(b *Binder, word string, to *types.Type) *expr.Expr {
+	switch word = strings.ToLower(strings.TrimSpace(word)); word {
+	case "epoch":
+		if to.Kind == types.KindTimestamp {
+			return expr.Literal(to, int64(0))
+		}
+		return expr.Literal(types.Date, int32(0))
+	case "now":
+		return b.Call("now")
+	case "yesterday", "today", "tomorrow":
+		return b.Call("date_add", b.Call("current_date"), Int(slices.Index([]string{"yesterday", "today", "tomorrow"}, word)-1))
+	}
+	return nil
 }
 
 // Check says why e cannot be cast, if it cannot.

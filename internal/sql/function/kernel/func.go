@@ -54,12 +54,13 @@ const (
 // LambdaTypes gives the types of a lambda's parameters from the arguments before it, or nil if these do not fit.
 type LambdaTypes func(args []*expr.Expr, position int) (params []*types.Type, optional int)
 
-// Define declares a function. head is "name|alias(params)", and example is "SQL => result".
+// Define declares a function. head is "name|alias(params)", with spaces between the names if one
+// has a bar itself, and example is "SQL => result".
 func Define(head, doc, example string, overloads ...*Overload) *Func {
 	head, params, _ := strings.Cut(head, "(")
-	names := strings.Split(head, "|")
-	if head == "|" {
-		names = []string{head}
+	names := strings.Fields(head)
+	if len(names) == 1 && head != "|" {
+		names = strings.Split(head, "|")
 	}
 	f := &Func{Name: names[0], Aliases: names[1:], Params: strings.TrimSuffix(params, ")"), Doc: doc, overloads: overloads}
 	f.Example, f.Want, _ = strings.Cut(example, " => ")

@@ -22,16 +22,28 @@ var arithmeticFuncs = []*Func{
 	Define("div(a div b)", "Divides and drops the fraction.", "7 div 2 => 3", arithmetic(quotient).Then(bindQuotient)),
 	Define("%|mod(a % b)", "The remainder, with the sign of a.", "-7 % 3 => -1", arithmetic(remainder).Then(remainder.bind)),
 	Define("pmod(a, b)", "The remainder, made positive.", "pmod(-7, 3) => 2", arithmetic(modulus).Then(modulus.bind)),
-	Define("try_add(a, b)", "a + b, or null on overflow.", "try_add(2147483647, 1) => NULL", TryOf("+")),
-	Define("try_subtract(a, b)", "a - b, or null on overflow.", "try_subtract(3, 1) => 2", TryOf("-")),
-	Define("try_multiply(a, b)", "a * b, or null on overflow.", "try_multiply(65536, 65536) => NULL", TryOf("*")),
-	Define("try_divide(a, b)", "a / b, or null where b is zero.", "try_divide(1, 0) => NULL", TryOf("/")),
-	Define("try_mod(a, b)", "a % b, or null where b is zero.", "try_mod(1, 0) => NULL", TryOf("%")),
+	Define("try_add(a, b)", "a + b, or null on overflow.", "try_add(2147483647, 1) => NULL", lenient("+")),
+	Define("try_subtract(a, b)", "a - b, or null on overflow.", "try_subtract(3, 1) => 2", lenient("-")),
+	Define("try_multiply(a, b)", "a * b, or null on overflow.", "try_multiply(65536, 65536) => NULL", lenient("*")),
+	Define("try_divide(a, b)", "a / b, or null where b is zero.", "try_divide(1, 0) => NULL", lenient("/")),
+	Define("try_mod(a, b)", "a % b, or null where b is zero.", "try_mod(1, 0) => NULL", lenient("%")),
 	Define("negative(x)", "The opposite of a number or interval, as -x is.", "negative(2) => -2", append(signed(negate(false)), On("interval -> $0", Map1(negateInterval)))...),
 	Define("abs(x)", "The magnitude of a number or interval.", "abs(-1.5) => 1.5", signed(negate(true))...),
 	Define("positive(x)", "Its argument, as +x is.", "positive(2) => 2", append(signed(Relabel), On("interval -> $0", Relabel))...),
 	Internal("multiply_interval", scaleInterval(multiply)...),
 	Internal("divide_interval", scaleInterval(divide)...),
+}
+
+// lenient also gives null for an operand that its implicit cast refuses.
+func lenient(operator string) *Overload {
+	return Rewrite("any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		return expr.MapArgs(Try(b.Call(operator, a...)), func(arg *expr.Expr) *expr.Expr {
+			if b.ANSI && arg.IsCall("cast") && !slices.Contains(a, arg) {
+				return Try(arg)
+			}
+			return arg
+		})
+	})
 }
 
 func signed(m Maker) []*Overload {
@@ -80,10 +92,10 @@ func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
 	switch {
 	case movable(l.Type, r.Type):
 		return move(b, l, r)
+	case IsDatetime(l.Type) && isVoid(r.Type):
+		return move(b, l, b.Cast(r, types.DayTime))
 	case l.Type.Kind == types.KindDate && !isText(r.Type):
 		return b.Call("date_add", l, r)
-	case l.Type.IsTimestamp() && isVoid(r.Type):
-		return b.Cast(r, l.Type)
 	}
 	return add.bind(b, a)
 }
@@ -117,7 +129,7 @@ func bindSubtract(b *Binder, a []*expr.Expr) *expr.Expr {
 		}
 	case r.Kind == types.KindDate:
 		return b.Cast(b.Call("datediff", a...), types.IntervalOf(types.Day, types.Day))
-	case l.Kind == types.KindDate && isText(r):
+	case l.Kind == types.KindDate && (isText(r) || isVoid(r)):
 		return b.Call("-", a[0], b.Cast(a[1], types.Date))
 	case l.Kind == types.KindDate:
 		return b.Call("date_sub", a...)

@@ -159,12 +159,12 @@ func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
 // compileIn looks literals up in a set, and compares the other values one by one.
 func compileIn(c *Call) Evaluator {
 	subject, literals := c.Compile(c.Expr.Args[0]), vector.NewBuilder(c.Expr.Args[0].Type, 0)
-	var others []Evaluator
+	var others []*Branch
 	hasNull := false
 	for _, arg := range c.Expr.Args[1:] {
 		switch {
 		case arg.Op != expr.OpLiteral:
-			others = append(others, c.Compile(arg))
+			others = append(others, c.Branch(arg))
 		case arg.Value == nil:
 			hasNull = true
 		default:
@@ -178,21 +178,20 @@ func compileIn(c *Call) Evaluator {
 			return nil, err
 		}
 		found := member(v)
-		var unknown []bool
-		if hasNull {
-			unknown = slices.Repeat([]bool{true}, b.Rows)
+		if !hasNull && others == nil {
+			return vector.Of(c.Type, found, v.Nulls), nil
 		}
+		unknown, open := slices.Repeat([]bool{hasNull}, b.Rows), Sequence(b.Rows)
 		for _, other := range others {
-			w, err := other(b)
+			open = slices.DeleteFunc(open, func(row int32) bool { return found[row] || v.IsNull(int(row)) })
+			w, err := other.At(b, open)
 			if err != nil {
 				return nil, err
 			}
-			for i, same := range equal.compare(v, w) {
-				found[i] = found[i] || same && !w.IsNull(i)
+			for k, same := range equal.compare(v.Take(open), w) {
+				found[open[k]], unknown[open[k]] = same && !w.IsNull(k), unknown[open[k]] || w.IsNull(k)
 			}
-			unknown = vector.EitherNull(unknown, w.Nulls)
 		}
-		unknown = slices.Clone(unknown)
 		for i := range unknown {
 			unknown[i] = unknown[i] && !found[i]
 		}

@@ -32,7 +32,12 @@ var conditionalFuncs = []*Func{
 	Define("isnan(x)", "Whether x is NaN.", "isnan(double('NaN')) => true",
 		On("double~ -> boolean", Row(func(c *Call) bool { return !c.IsNull(0) && math.IsNaN(Arg[float64](c, 0)) }).Safe())),
 	Define("nanvl(a, b)", "a, or b if a is NaN.", "nanvl(double('NaN'), 1) => 1.0",
-		On("double, double~ -> double", Row2(nanOr[float64]).Safe()), On("float, float~ -> float", Row2(nanOr[float32]).Safe())),
+		On("numeric, numeric~", ByKind(types.KindFloat, Row2(nanOr[float32]), Row2(nanOr[float64])).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+			if a[0].Type.Kind == types.KindFloat && a[1].Type.Kind == types.KindFloat {
+				return b.Result(types.Float, a...)
+			}
+			return b.Result(types.Double, b.Cast(a[0], types.Double), b.Cast(a[1], types.Double))
+		})),
 }
 
 func alias(sig, name string) *Overload {

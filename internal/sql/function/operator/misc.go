@@ -1,9 +1,13 @@
 package operator
 
 import (
+	"os"
+	"os/user"
+
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/version"
 )
 
 var miscFuncs = []*Func{
@@ -20,8 +24,21 @@ var miscFuncs = []*Func{
 			a = append(a, String("'"+a[0].String()+"' is not true!"))
 			return b.Call("when", a[0], expr.Literal(types.Null, nil), b.Call("raise_error", a[1]))
 		})),
+	Define("current_user|user|session_user()", "The variable SPARK_USER, or else the name of the user who runs the driver.", "current_user() = user() => true",
+		Rewrite("", func(*Binder, []*expr.Expr) *expr.Expr { return String(userName()) })),
+	Define("version()", "The version of Spark whose answers Gnista gives.", "version() => " + version.Spark + " gnista", fixedText(version.Spark + " gnista")),
 	Define("current_catalog()", "The name of the only catalogue.", "current_catalog() => spark_catalog", fixedText("spark_catalog")),
 	Define("current_schema|current_database()", "The name of the only schema.", "current_schema() => default", fixedText("default")),
+}
+
+func userName() string {
+	name := os.Getenv("SPARK_USER")
+	if name == "" {
+		if u, err := user.Current(); err == nil {
+			return u.Username
+		}
+	}
+	return name
 }
 
 func fixedText(text string) *Overload {

@@ -100,7 +100,11 @@ func writeNumber(c *Call, d decimal.Int128, format string) string {
 	if len(whole) > f.whole || len(fraction) > f.scale {
 		whole, fraction = strings.Repeat("#", f.whole), strings.Repeat("#", f.scale)
 	}
-	if whole == "" && f.point {
+	before, after := signText(f.before, d.Sign() < 0), signText(f.after, d.Sign() < 0)
+	if f.after == "PR" && d.Sign() < 0 {
+		before += "<"
+	}
+	if whole == "" && f.point && (f.dollar || strings.TrimSpace(before) == "") {
 		whole = "0"
 	}
 	digits := f.fillPlaces(whole)
@@ -108,10 +112,6 @@ func writeNumber(c *Call, d decimal.Int128, format string) string {
 		digits += "." + fraction + zeros(f.scale-len(fraction))
 	} else if f.point {
 		digits += " "
-	}
-	before, after := signText(f.before, d.Sign() < 0), signText(f.after, d.Sign() < 0)
-	if f.after == "PR" && d.Sign() < 0 {
-		before += "<"
 	}
 	if f.dollar {
 		return before + "$" + digits + after

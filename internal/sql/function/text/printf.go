@@ -138,6 +138,9 @@ func (d *directive) convert(c *Call) (string, bool) {
 	case verb == 'b':
 		return strconv.FormatBool(!v.IsNull(0) && v.Get(0) != false), true
 	case verb == 's' || v.IsNull(0):
+		if exact, ok := v.Get(0).(decimal.Int128); ok {
+			text = string(decimal.AppendScientific(nil, exact, v.Type.Scale))
+		}
 		if d.precision >= 0 {
 			text = text[:characters.offset(text, d.precision)]
 		}

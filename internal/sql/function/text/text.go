@@ -28,7 +28,7 @@ var basicFuncs = []*Func{
 	Define("bit_length(text)", "The size in bits.", "bit_length('né') => 24", either(" -> int", Map1(func(s string) int32 { return int32(8 * len(s)) }))...),
 	Define("lower|lcase(text)", "The text in lower case.", "lower('ÅSA') => åsa", On("string -> string", Row1(lower).Safe())),
 	Define("upper|ucase(text)", "The text in upper case.", "upper('straße') => STRASSE", On("string -> string", Row1(upper).Safe())),
-	Define("concat(value, ...)", "Joins strings, binaries or arrays, as || does.", "concat('a', 1) => a1", On("any...", Row(concat).Safe()).Then(bindConcat)),
+	Define("concat ||(value, ...)", "Joins strings, binaries or arrays.", "concat('a', 1) => a1", On("any...", Row(concat).Safe()).Then(bindConcat)),
 	Define("concat_ws(separator, value, ...)", "Joins strings and arrays of strings, leaving out nulls.", "concat_ws('-', 'a', NULL, array('b')) => a-b",
 		On("string, any~... -> string", Row(concatWith).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
 			for i, arg := range a {
