@@ -10,31 +10,39 @@ import (
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var bagFuncs = []*Func{
-	define("collect_list|array_agg(x)", "The values that are not null.", "collect_list(x)"+of+"[1, 2, 6]", On("E -> array<E>", collecting(every, Relabel))),
-	define("collect_set(x)", "The values that are not null, once each.", "collect_set(s)"+of+"[a, b, c]", On("E -> array<E>", collecting(distinct, Relabel)).Then(comparableValues)),
-	define("listagg|string_agg(text[, separator])", "Joins the values that are not null. WITHIN GROUP gives their order.", "listagg(s, '-') WITHIN GROUP (ORDER BY x DESC)"+of+"b-b-a-c",
-		On("string, string!=null, any... -> string", listing), On("binary, binary!=null, any... -> binary", listing)),
-	define("mode(x[, deterministic])", "The most frequent value, and of several the least.", "mode(s)"+of+"b", On("any, boolean!=false, boolean!=false -> $0", collecting(counted, Build(mode))).Then(comparableValues)),
-	define("percentile(x, fraction[, weight])", "The value, interpolated, below which a fraction of them lie. An array of fractions gives an array.", "percentile(x, 0.75)"+of+"4.0",
+var bagFuncs = []*kernel.Func{
+	define("collect_list|array_agg(x)", "The values that are not null.", "collect_list(x)"+of+"[1, 2, 6]",
+		kernel.On("E -> array<E>", collecting(every, kernel.Relabel))),
+	define("collect_set(x)", "The values that are not null, once each.", "collect_set(s)"+of+"[a, b, c]",
+		kernel.On("E -> array<E>", collecting(distinct, kernel.Relabel)).Then(comparableValues)),
+	define("listagg|string_agg(text[, separator])", "Joins the values that are not null. WITHIN GROUP gives their order.",
+		"listagg(s, '-') WITHIN GROUP (ORDER BY x DESC)"+of+"b-b-a-c",
+		kernel.On("string, string!=null, any... -> string", listing), kernel.On("binary, binary!=null, any... -> binary", listing)),
+	define("mode(x[, deterministic])", "The most frequent value, and of several the least.", "mode(s)"+of+"b",
+		kernel.On("any, boolean!=false, boolean!=false -> $0", collecting(counted, kernel.Build(mode))).Then(comparableValues)),
+	define("percentile(x, fraction[, weight])", "The value, interpolated, below which a fraction of them lie. An array of fractions gives an array.",
+		"percentile(x, 0.75)"+of+"4.0",
 		quantiles(", integral=1", true, interpolate)...),
 	define("median(x)", "The middle value, or the mean of the two.", "median(x)"+of+"2.0",
-		Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+		kernel.Rewrite("any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			return b.Call("percentile", a[0], expr.Literal(types.Double, 0.5))
 		})),
-	define("percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "percentile, as standard SQL spells it.", "percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)"+of+"4.0", quantiles(", boolean!=false", true, interpolate)...),
-	define("percentile_disc(fraction) WITHIN GROUP (ORDER BY x)", "The first value up to which a fraction of them lie.", "percentile_disc(0.75) WITHIN GROUP (ORDER BY x)"+of+"6.0", quantiles(", boolean!=false", true, reach)...),
-	define("approx_percentile|percentile_approx(x, fraction[, accuracy])", "percentile_disc, in the type of x. It is exact, so it keeps each distinct value.", "approx_percentile(x, array(0.5, 1))"+of+"[2, 6]",
+	define("percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "percentile, as standard SQL spells it.",
+		"percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)"+of+"4.0", quantiles(", boolean!=false", true, interpolate)...),
+	define("percentile_disc(fraction) WITHIN GROUP (ORDER BY x)", "The first value up to which a fraction of them lie.",
+		"percentile_disc(0.75) WITHIN GROUP (ORDER BY x)"+of+"6.0", quantiles(", boolean!=false", true, reach)...),
+	define("approx_percentile|percentile_approx(x, fraction[, accuracy])",
+		"percentile_disc, in the type of x. It is exact, so it keeps each distinct value.", "approx_percentile(x, array(0.5, 1))"+of+"[2, 6]",
 		quantiles(", integral!=10000", false, reach)...),
 }
 
-func comparableValues(b *Binder, a []*expr.Expr) *expr.Expr {
-	if !Comparable(a[0].Type) {
+func comparableValues(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if !kernel.Comparable(a[0].Type) {
 		return b.Unexpected(0, "free of maps and variants")
 	}
 	return b.Same(a)
@@ -52,11 +60,11 @@ const (
 // bag keeps the values of all groups as bytes, in the order of their arrival. Its state is an
 // array of them, or if they are counted, of structs of a value and its count.
 type bag struct {
-	c       *Call
+	c       *kernel.Call
 	keeps   keeping
 	t       *types.Type
 	element func(args []*vector.Vector) *vector.Vector
-	finish  Maker // makes results of states
+	finish  kernel.Maker // makes results of states
 
 	groups int
 	values rowcodec.Rows
@@ -67,13 +75,13 @@ type bag struct {
 	text   vector.Arena
 }
 
-func newBag(c *Call, keeps keeping, finish Maker) *bag {
+func newBag(c *kernel.Call, keeps keeping, finish kernel.Maker) *bag {
 	return &bag{c: c, keeps: keeps, t: c.Expr.Args[0].Type, finish: finish, places: map[string]int{},
 		element: func(args []*vector.Vector) *vector.Vector { return args[0] }}
 }
 
-func collecting(keeps keeping, finish Maker) Maker {
-	return accumulate(func(c *Call) Accumulator { return newBag(c, keeps, finish) })
+func collecting(keeps keeping, finish kernel.Maker) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator { return newBag(c, keeps, finish) })
 }
 
 func (a *bag) Grow(groups int) { a.groups = max(a.groups, groups) }
@@ -104,7 +112,7 @@ func (a *bag) add(g int32, v *vector.Vector, i int, count int64) {
 func (a *bag) Update(groups []int32, args []*vector.Vector) error {
 	var weights []int64
 	if a.c.Expr.Name == "percentile" {
-		weights = Longs(args[2])
+		weights = kernel.Longs(args[2])
 	}
 	v := a.element(args)
 	a.c.Begin(len(groups), v.Nulls)
@@ -166,7 +174,7 @@ func (a *bag) Result() (*vector.Vector, error) {
 }
 
 // inOrder returns the current group's items sorted, and makes its result null if it has none.
-func inOrder(c *Call, compare func(i, j int) int) []int {
+func inOrder(c *kernel.Call, compare func(i, j int) int) []int {
 	var items []int
 	for e, to := c.Span(0); e < to; e++ {
 		items = append(items, e)
@@ -177,7 +185,7 @@ func inOrder(c *Call, compare func(i, j int) int) []int {
 	return items
 }
 
-func byValue(c *Call, descending bool) (items []int, values *vector.Vector, counts []int64) {
+func byValue(c *kernel.Call, descending bool) (items []int, values *vector.Vector, counts []int64) {
 	values = c.Elements(0).Children[0]
 	items = inOrder(c, func(i, j int) int { return vector.Compare(values, i, values, j) })
 	if descending {
@@ -186,19 +194,19 @@ func byValue(c *Call, descending bool) (items []int, values *vector.Vector, coun
 	return items, values, vector.Values[int64](c.Elements(0).Children[1])
 }
 
-func mode(c *Call, out *vector.Builder) {
+func mode(c *kernel.Call, out *vector.Builder) {
 	if items, values, counts := byValue(c, c.Expr.Args[2].Value == true); items != nil {
 		out.AppendRow(values, slices.MaxFunc(items, func(i, j int) int { return int(counts[i] - counts[j]) }))
 	}
 }
 
 // listing takes the text, the separator, and for each sort key its value, descending and nulls first.
-var listing = accumulate(func(c *Call) Accumulator {
+var listing = accumulate(func(c *kernel.Call) kernel.Accumulator {
 	names, ts := []string{"value"}, []*types.Type{c.Type}
 	for k := 2; k+2 < len(c.Expr.Args); k += 3 {
 		names, ts = append(names, "key"+strconv.Itoa(len(names))), append(ts, c.Expr.Args[k].Type)
 	}
-	a := newBag(c, every, Row(join))
+	a := newBag(c, every, kernel.Row(join))
 	a.t = record(nil, names, vector.BatchOf(ts).Columns...).Type
 	a.element = func(args []*vector.Vector) *vector.Vector {
 		columns := args[:1:1]
@@ -210,7 +218,7 @@ var listing = accumulate(func(c *Call) Accumulator {
 	return a
 })
 
-func join(c *Call) string {
+func join(c *kernel.Call) string {
 	args, fields := c.Expr.Args, c.Elements(0).Children
 	var keys [2][]byte
 	key := func(side, e int) []byte {
@@ -257,8 +265,8 @@ func interpolate(r ranked, fraction float64, out *vector.Builder) {
 	case isDouble:
 		vector.Append(out, mix(values[i], values[j]))
 	default:
-		whole := Longs(r.values)
-		out.AppendRow(OfLongs(out.Type, []int64{cast.Truncate(mix(float64(whole[i]), float64(whole[j])))}, nil), 0)
+		whole := kernel.Longs(r.values)
+		out.AppendRow(kernel.OfLongs(out.Type, []int64{cast.Truncate(mix(float64(whole[i]), float64(whole[j])))}, nil), 0)
 	}
 }
 
@@ -269,8 +277,8 @@ func fractionsOf(e *expr.Expr) []any {
 	return []any{e.Value}
 }
 
-func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.Builder)) []*Overload {
-	m := collecting(counted, Build(func(c *Call, out *vector.Builder) {
+func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.Builder)) []*kernel.Overload {
+	m := collecting(counted, kernel.Build(func(c *kernel.Call, out *vector.Builder) {
 		items, values, counts := byValue(c, c.Expr.Args[2].Value == true)
 		if items == nil {
 			return
@@ -288,9 +296,9 @@ func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.B
 			pick(r, fraction.(float64), out)
 		}
 	}))
-	bind := func(b *Binder, a []*expr.Expr) *expr.Expr {
+	bind := func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		switch t := a[0].Type; {
-		case !asDouble && (t.IsNumeric() || IsDatetime(t) || IsUnits(t)):
+		case !asDouble && (t.IsNumeric() || kernel.IsDatetime(t) || kernel.IsUnits(t)):
 		case t.Kind == types.KindYearMonth:
 			a[0] = b.Cast(a[0], types.YearMonth)
 		case t.Kind == types.KindDayTime:
@@ -310,5 +318,5 @@ func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.B
 		}
 		return b.Result(a[0].Type, a...)
 	}
-	return []*Overload{On("any, double!"+third, m).Then(bind), On("any, array<double>!"+third, m).Then(bind)}
+	return []*kernel.Overload{kernel.On("any, double!"+third, m).Then(bind), kernel.On("any, array<double>!"+third, m).Then(bind)}
 }

@@ -3,7 +3,7 @@ package aggregate
 import (
 	"math/bits"
 
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -14,34 +14,40 @@ const (
 	ofBitmaps   = " FROM VALUES (X'03'), (X'06') t(b) => "
 )
 
-var bitmapFuncs = []*Func{
-	Define("bitmap_bucket_number(n)", "Which bitmap holds a number.", "bitmap_bucket_number(32769) => 2", On("long -> long", Map1(func(n int64) int64 {
-		if n > 0 {
-			return 1 + (n-1)/bitmapBits
-		}
-		return n / bitmapBits
-	}))),
-	Define("bitmap_bit_position(n)", "Where in its bitmap a number is.", "bitmap_bit_position(32769) => 0", On("long -> long", Map1(func(n int64) int64 { return max(n-1, -n) % bitmapBits }))),
-	Define("bitmap_count(bitmap)", "How many bits are set.", "bitmap_count(X'0301') => 3", On("binary -> long", Map1(func(bitmap string) (n int64) {
-		for i := range len(bitmap) {
-			n += int64(bits.OnesCount8(bitmap[i]))
-		}
-		return n
-	}))),
-	define("bitmap_construct_agg(position)", "A bitmap of the positions.", "bitmap_count(bitmap_construct_agg(x))"+of+"3", On("long -> binary", combiningBits(0))),
-	define("bitmap_or_agg(bitmap)", "The bits that any bitmap has.", "bitmap_count(bitmap_or_agg(b))"+ofBitmaps+"3", On("binary -> binary", combiningBits(0))),
-	define("bitmap_and_agg(bitmap)", "The bits that all bitmaps have.", "bitmap_count(bitmap_and_agg(b))"+ofBitmaps+"1", On("binary -> binary", combiningBits(0xff))),
+var bitmapFuncs = []*kernel.Func{
+	kernel.Define("bitmap_bucket_number(n)", "Which bitmap holds a number.", "bitmap_bucket_number(32769) => 2",
+		kernel.On("long -> long", kernel.Map1(func(n int64) int64 {
+			if n > 0 {
+				return 1 + (n-1)/bitmapBits
+			}
+			return n / bitmapBits
+		}))),
+	kernel.Define("bitmap_bit_position(n)", "Where in its bitmap a number is.", "bitmap_bit_position(32769) => 0",
+		kernel.On("long -> long", kernel.Map1(func(n int64) int64 { return max(n-1, -n) % bitmapBits }))),
+	kernel.Define("bitmap_count(bitmap)", "How many bits are set.", "bitmap_count(X'0301') => 3",
+		kernel.On("binary -> long", kernel.Map1(func(bitmap string) (n int64) {
+			for i := range len(bitmap) {
+				n += int64(bits.OnesCount8(bitmap[i]))
+			}
+			return n
+		}))),
+	define("bitmap_construct_agg(position)", "A bitmap of the positions.", "bitmap_count(bitmap_construct_agg(x))"+of+"3",
+		kernel.On("long -> binary", combiningBits(0))),
+	define("bitmap_or_agg(bitmap)", "The bits that any bitmap has.", "bitmap_count(bitmap_or_agg(b))"+ofBitmaps+"3",
+		kernel.On("binary -> binary", combiningBits(0))),
+	define("bitmap_and_agg(bitmap)", "The bits that all bitmaps have.", "bitmap_count(bitmap_and_agg(b))"+ofBitmaps+"1",
+		kernel.On("binary -> binary", combiningBits(0xff))),
 }
 
 // bitmaps keeps the bits that differ from those of a group without rows, which makes AND an OR.
 type bitmaps struct {
-	c       *Call
+	c       *kernel.Call
 	initial byte
 	changed []byte
 }
 
-func combiningBits(initial byte) Maker {
-	return accumulate(func(c *Call) Accumulator { return &bitmaps{c: c, initial: initial} })
+func combiningBits(initial byte) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator { return &bitmaps{c: c, initial: initial} })
 }
 
 func (a *bitmaps) Grow(groups int)                 { a.changed = grow(a.changed, groups*bitmapBytes) }

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -12,12 +12,15 @@ import (
 // ofLine ends the examples of two variables.
 const ofLine = " FROM VALUES (1, 5), (3, 9) t(x, y) => "
 
-var momentFuncs = []*Func{
-	define("var_samp|variance(x)", "The variance of a sample.", "var_samp(x)"+of+"7.0", ofMoments(func(m *moments) (float64, bool) { return m[m2] / (m[rows] - 1), m[rows] > 1 })),
-	define("var_pop(x)", "The variance of a population.", "var_pop(x)"+ofLine+"1.0", ofMoments(func(m *moments) (float64, bool) { return m[m2] / m[rows], true })),
+var momentFuncs = []*kernel.Func{
+	define("var_samp|variance(x)", "The variance of a sample.", "var_samp(x)"+of+"7.0",
+		ofMoments(func(m *moments) (float64, bool) { return m[m2] / (m[rows] - 1), m[rows] > 1 })),
+	define("var_pop(x)", "The variance of a population.", "var_pop(x)"+ofLine+"1.0",
+		ofMoments(func(m *moments) (float64, bool) { return m[m2] / m[rows], true })),
 	define("stddev_samp|stddev|std(x)", "The standard deviation of a sample.", "stddev(x)"+of+"2.6457513110645907",
 		ofMoments(func(m *moments) (float64, bool) { return math.Sqrt(m[m2] / (m[rows] - 1)), m[rows] > 1 })),
-	define("stddev_pop(x)", "The standard deviation of a population.", "stddev_pop(y)"+ofLine+"2.0", ofMoments(func(m *moments) (float64, bool) { return math.Sqrt(m[m2] / m[rows]), true })),
+	define("stddev_pop(x)", "The standard deviation of a population.", "stddev_pop(y)"+ofLine+"2.0",
+		ofMoments(func(m *moments) (float64, bool) { return math.Sqrt(m[m2] / m[rows]), true })),
 	define("skewness(x)", "How far the values lean to one side.", "skewness(x)"+ofLine+"0.0",
 		ofMoments(func(m *moments) (float64, bool) {
 			return math.Sqrt(m[rows]) * m[m3] / math.Sqrt(m[m2]*m[m2]*m[m2]), m[m2] != 0
@@ -25,18 +28,22 @@ var momentFuncs = []*Func{
 	define("kurtosis(x)", "How much heavier the tails are than those of a normal distribution.", "kurtosis(x)"+ofLine+"-2.0",
 		ofMoments(func(m *moments) (float64, bool) { return m[rows]*m[m4]/(m[m2]*m[m2]) - 3, m[m2] != 0 })),
 
-	define("covar_samp(y, x)", "The covariance of a sample.", "covar_samp(y, x)"+ofLine+"4.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / (m[rows] - 1), m[rows] > 1 })),
-	define("covar_pop(y, x)", "The covariance of a population.", "covar_pop(y, x)"+ofLine+"2.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[rows], true })),
-	define("corr(y, x)", "Pearson's correlation.", "corr(y, x)"+ofLine+"1.0", On("double, double -> double", accumulate(correlation))),
-	define("regr_slope(y, x)", "The slope of the line that fits best.", "regr_slope(y, x)"+ofLine+"2.0", ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[xx], m[xx] != 0 })),
+	define("covar_samp(y, x)", "The covariance of a sample.", "covar_samp(y, x)"+ofLine+"4.0",
+		ofPairs(func(m *moments) (float64, bool) { return m[xy] / (m[rows] - 1), m[rows] > 1 })),
+	define("covar_pop(y, x)", "The covariance of a population.", "covar_pop(y, x)"+ofLine+"2.0",
+		ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[rows], true })),
+	define("corr(y, x)", "Pearson's correlation.", "corr(y, x)"+ofLine+"1.0", kernel.On("double, double -> double", accumulate(correlation))),
+	define("regr_slope(y, x)", "The slope of the line that fits best.", "regr_slope(y, x)"+ofLine+"2.0",
+		ofPairs(func(m *moments) (float64, bool) { return m[xy] / m[xx], m[xx] != 0 })),
 	define("regr_intercept(y, x)", "Where that line crosses x = 0.", "regr_intercept(y, x)"+ofLine+"3.0",
 		ofPairs(func(m *moments) (float64, bool) { return m[yMean] - m[xy]/m[xx]*m[xMean], m[xx] != 0 })),
-	define("regr_r2(y, x)", "The share of the variance of y that the line explains.", "regr_r2(y, x)"+ofLine+"1.0", ofPairs(func(m *moments) (float64, bool) {
-		if m[yy] == 0 {
-			return 1, m[xx] != 0
-		}
-		return m[xy] * m[xy] / (m[xx] * m[yy]), m[xx] != 0
-	})),
+	define("regr_r2(y, x)", "The share of the variance of y that the line explains.", "regr_r2(y, x)"+ofLine+"1.0",
+		ofPairs(func(m *moments) (float64, bool) {
+			if m[yy] == 0 {
+				return 1, m[xx] != 0
+			}
+			return m[xy] * m[xy] / (m[xx] * m[yy]), m[xx] != 0
+		})),
 	define("regr_avgx(y, x)", "The mean of x where neither is null.", "regr_avgx(y, x)"+ofLine+"2.0", meanOfPairs(1)),
 	define("regr_avgy(y, x)", "The mean of y where neither is null.", "regr_avgy(y, x)"+ofLine+"7.0", meanOfPairs(0)),
 	define("regr_sxx(y, x)", "The sum of the squared deviations of x.", "regr_sxx(y, x)"+ofLine+"2.0", pairMoment(xx)),
@@ -76,7 +83,7 @@ func (m *moments) mergePairs(o *moments) {
 }
 
 type momentSums struct {
-	c      *Call
+	c      *kernel.Call
 	groups []moments
 	names  []string
 	merge  func(m, other *moments)
@@ -84,21 +91,21 @@ type momentSums struct {
 	other  moments
 }
 
-func ofMoments(result func(*moments) (float64, bool)) *Overload {
-	return On("double -> double", accumulate(func(c *Call) Accumulator {
+func ofMoments(result func(*moments) (float64, bool)) *kernel.Overload {
+	return kernel.On("double -> double", accumulate(func(c *kernel.Call) kernel.Accumulator {
 		return &momentSums{c: c, names: []string{"n", "mean", "m2", "m3", "m4"}, merge: (*moments).merge, result: result}
 	}))
 }
 
-func ofPairs(result func(*moments) (float64, bool)) *Overload {
-	return On("double, double -> double", accumulate(func(c *Call) Accumulator { return newPairSums(c, result) }))
+func ofPairs(result func(*moments) (float64, bool)) *kernel.Overload {
+	return kernel.On("double, double -> double", accumulate(func(c *kernel.Call) kernel.Accumulator { return newPairSums(c, result) }))
 }
 
-func newPairSums(c *Call, result func(*moments) (float64, bool)) Accumulator {
+func newPairSums(c *kernel.Call, result func(*moments) (float64, bool)) kernel.Accumulator {
 	return &momentSums{c: c, names: []string{"n", "yMean", "xMean", "yy", "xx", "xy"}, merge: (*moments).mergePairs, result: result}
 }
 
-func correlation(c *Call) Accumulator {
+func correlation(c *kernel.Call) kernel.Accumulator {
 	return newPairSums(c, func(m *moments) (float64, bool) {
 		if m[rows] > 1 && m[xx]*m[yy] == 0 {
 			c.Fail("DIVIDE_BY_ZERO", "In %s, one variable never varies. Leave such groups out.", c.Expr)
@@ -107,13 +114,13 @@ func correlation(c *Call) Accumulator {
 	})
 }
 
-func meanOfPairs(k int) *Overload {
-	return Rewrite("numeric, numeric", func(b *Binder, a []*expr.Expr) *expr.Expr {
+func meanOfPairs(k int) *kernel.Overload {
+	return kernel.Rewrite("numeric, numeric", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		return b.Call("avg", b.Call("when", b.Call("isnotnull", a[1-k]), a[k]))
 	})
 }
 
-func pairMoment(place int) *Overload {
+func pairMoment(place int) *kernel.Overload {
 	return ofPairs(func(m *moments) (float64, bool) { return m[place], true })
 }
 

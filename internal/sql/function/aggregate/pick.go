@@ -5,28 +5,34 @@ import (
 
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var pickFuncs = []*Func{
-	define("min(x)", "The least value.", "min(x)"+of+"1", On("any -> $0", extreme(-1)).Then(Ordered)),
-	define("max(x)", "The greatest value.", "max(s)"+of+"c", On("any -> $0", extreme(1)).Then(Ordered)),
-	define("min_by(x, key)", "x in the row with the least key.", "min_by(s, x)"+of+"a", On("any, any -> $0", pickBy(-1)).Then(orderedKey)),
-	define("max_by(x, key)", "x in the row with the greatest key.", "max_by(s, x)"+of+"b", On("any, any -> $0", pickBy(1)).Then(orderedKey)),
-	define("first|first_value(x[, ignoreNulls])", "x in the first row.", "first(s)"+of+"a", On("any, boolean!? -> $0", pickEnd(false))),
-	define("last|last_value(x[, ignoreNulls])", "x in the last row.", "last(x, true)"+of+"6", On("any, boolean!? -> $0", pickEnd(true))),
-	define("any_value(x[, ignoreNulls])", "x in some row.", "any_value(x) FROM VALUES (1), (1) t(x) => 1", On("any, boolean!? -> $0", pickEnd(false))),
-	define("bool_and|every(condition)", "Whether the condition is true wherever it is not null.", "bool_and(x > 1)"+of+"false", On("boolean -> $0", folding(func(a, b bool) bool { return a && b }))),
-	define("bool_or|any|some(condition)", "Whether the condition is ever true.", "bool_or(x > 1)"+of+"true", On("boolean -> $0", folding(func(a, b bool) bool { return a || b }))),
-	define("bit_and(x)", "The bits that all values have.", "bit_and(x)"+of+"0", On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a & b }))),
-	define("bit_or(x)", "The bits that any value has.", "bit_or(x)"+of+"7", On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a | b }))),
-	define("bit_xor(x)", "The bits that an odd number of values have.", "bit_xor(x)"+of+"5", On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a ^ b }))),
+var pickFuncs = []*kernel.Func{
+	define("min(x)", "The least value.", "min(x)"+of+"1", kernel.On("any -> $0", extreme(-1)).Then(kernel.Ordered)),
+	define("max(x)", "The greatest value.", "max(s)"+of+"c", kernel.On("any -> $0", extreme(1)).Then(kernel.Ordered)),
+	define("min_by(x, key)", "x in the row with the least key.", "min_by(s, x)"+of+"a", kernel.On("any, any -> $0", pickBy(-1)).Then(orderedKey)),
+	define("max_by(x, key)", "x in the row with the greatest key.", "max_by(s, x)"+of+"b", kernel.On("any, any -> $0", pickBy(1)).Then(orderedKey)),
+	define("first|first_value(x[, ignoreNulls])", "x in the first row.", "first(s)"+of+"a", kernel.On("any, boolean!? -> $0", pickEnd(false))),
+	define("last|last_value(x[, ignoreNulls])", "x in the last row.", "last(x, true)"+of+"6", kernel.On("any, boolean!? -> $0", pickEnd(true))),
+	define("any_value(x[, ignoreNulls])", "x in some row.", "any_value(x) FROM VALUES (1), (1) t(x) => 1",
+		kernel.On("any, boolean!? -> $0", pickEnd(false))),
+	define("bool_and|every(condition)", "Whether the condition is true wherever it is not null.", "bool_and(x > 1)"+of+"false",
+		kernel.On("boolean -> $0", folding(func(a, b bool) bool { return a && b }))),
+	define("bool_or|any|some(condition)", "Whether the condition is ever true.", "bool_or(x > 1)"+of+"true",
+		kernel.On("boolean -> $0", folding(func(a, b bool) bool { return a || b }))),
+	define("bit_and(x)", "The bits that all values have.", "bit_and(x)"+of+"0",
+		kernel.On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a & b }))),
+	define("bit_or(x)", "The bits that any value has.", "bit_or(x)"+of+"7",
+		kernel.On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a | b }))),
+	define("bit_xor(x)", "The bits that an odd number of values have.", "bit_xor(x)"+of+"5",
+		kernel.On("integral -> $0", foldingLongs(func(a, b int64) int64 { return a ^ b }))),
 }
 
-func orderedKey(b *Binder, a []*expr.Expr) *expr.Expr {
-	Ordered(b, a[1:])
+func orderedKey(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	kernel.Ordered(b, a[1:])
 	return b.Same(a)
 }
 
@@ -40,15 +46,15 @@ type fold[T vector.Element] struct {
 	write   func(*types.Type, []T, []bool) *vector.Vector
 }
 
-func folding[T vector.Element](combine func(a, b T) T) Maker {
-	return accumulate(func(c *Call) Accumulator {
+func folding[T vector.Element](combine func(a, b T) T) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator {
 		return &fold[T]{t: c.Type, combine: combine, read: vector.Values[T], write: vector.Of[T]}
 	})
 }
 
-func foldingLongs(combine func(a, b int64) int64) Maker {
-	return accumulate(func(c *Call) Accumulator {
-		return &fold[int64]{t: c.Type, combine: combine, read: Longs, write: OfLongs}
+func foldingLongs(combine func(a, b int64) int64) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator {
+		return &fold[int64]{t: c.Type, combine: combine, read: kernel.Longs, write: kernel.OfLongs}
 	})
 }
 
@@ -81,7 +87,7 @@ func (a *fold[T]) Merge(groups []int32, v *vector.Vector) error {
 	return nil
 }
 
-func extreme(sign int) Maker {
+func extreme(sign int) kernel.Maker {
 	whole := foldingLongs(func(a, b int64) int64 { return max(a, b) })
 	if sign < 0 {
 		whole = foldingLongs(func(a, b int64) int64 { return min(a, b) })
@@ -92,9 +98,9 @@ func extreme(sign int) Maker {
 		}
 		return a
 	})
-	return accumulate(func(c *Call) Accumulator {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator {
 		switch t := c.Type; {
-		case t.IsIntegral() || IsDatetime(t) || IsUnits(t):
+		case t.IsIntegral() || kernel.IsDatetime(t) || kernel.IsUnits(t):
 			return whole.Accumulate(c)
 		case t.Kind == types.KindDouble:
 			return double.Accumulate(c)
@@ -116,14 +122,14 @@ type pick struct {
 // picked has no value until a row is kept.
 type picked struct{ value, key []byte }
 
-func pickBy(sign int) Maker {
-	return accumulate(func(c *Call) Accumulator {
+func pickBy(sign int) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator {
 		return &pick{value: c.Type, key: c.Expr.Args[1].Type, sign: sign, last: true}
 	})
 }
 
-func pickEnd(last bool) Maker {
-	return accumulate(func(c *Call) Accumulator {
+func pickEnd(last bool) kernel.Maker {
+	return accumulate(func(c *kernel.Call) kernel.Accumulator {
 		args := c.Expr.Args
 		return &pick{value: c.Type, last: last, skipNulls: c.IgnoreNulls || len(args) > 1 && args[1].Value == true}
 	})

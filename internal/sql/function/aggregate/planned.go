@@ -2,7 +2,7 @@ package aggregate
 
 import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -14,16 +14,20 @@ const (
 )
 
 // Planned holds the functions that become operators of a plan.
-var Planned = []*Func{
-	windowOnly("row_number()", "The row's place in its partition, from 1.", "row_number()"+overX+"2", On("-> int", Maker{})),
-	windowOnly("rank()", "One more than the number of rows that sort before this one.", "rank()"+overX+"2", On("-> int", Maker{})),
-	windowOnly("dense_rank()", "The rank, without gaps after ties.", "dense_rank()"+overX+"2", On("-> int", Maker{})),
-	windowOnly("percent_rank()", "The rank, scaled to run from 0 to 1.", "percent_rank()"+overX+"1.0", On("-> double", Maker{})),
-	windowOnly("cume_dist()", "The share of rows that sort no later than this one.", "cume_dist()"+overX+"1.0", On("-> double", Maker{})),
-	windowOnly("ntile([n])", "Which of n even buckets the row falls in, from 1.", "ntile(2)"+overX+"2", On("int!=1 -> int", Maker{}).Then(lastIsPositive)),
-	windowOnly("lag(x[, offset[, default]])", "x in an earlier row.", "lag(x)"+overX+"5", On("any, int!=1, any=null", Maker{}).Then(bindOffset)),
-	windowOnly("lead(x[, offset[, default]])", "x in a later row.", "lead(x, 1, 0)"+overX+"0", On("any, int!=1, any=null", Maker{}).Then(bindOffset)),
-	windowOnly("nth_value(x, n)", "x in row n of the frame, from 1.", "nth_value(x, 2)"+overX+"7", On("any, int! -> $0", Maker{}).Then(lastIsPositive)),
+var Planned = []*kernel.Func{
+	windowOnly("row_number()", "The row's place in its partition, from 1.", "row_number()"+overX+"2", kernel.On("-> int", kernel.Maker{})),
+	windowOnly("rank()", "One more than the number of rows that sort before this one.", "rank()"+overX+"2", kernel.On("-> int", kernel.Maker{})),
+	windowOnly("dense_rank()", "The rank, without gaps after ties.", "dense_rank()"+overX+"2", kernel.On("-> int", kernel.Maker{})),
+	windowOnly("percent_rank()", "The rank, scaled to run from 0 to 1.", "percent_rank()"+overX+"1.0", kernel.On("-> double", kernel.Maker{})),
+	windowOnly("cume_dist()", "The share of rows that sort no later than this one.", "cume_dist()"+overX+"1.0", kernel.On("-> double", kernel.Maker{})),
+	windowOnly("ntile([n])", "Which of n even buckets the row falls in, from 1.", "ntile(2)"+overX+"2",
+		kernel.On("int!=1 -> int", kernel.Maker{}).Then(lastIsPositive)),
+	windowOnly("lag(x[, offset[, default]])", "x in an earlier row.", "lag(x)"+overX+"5",
+		kernel.On("any, int!=1, any=null", kernel.Maker{}).Then(bindOffset)),
+	windowOnly("lead(x[, offset[, default]])", "x in a later row.", "lead(x, 1, 0)"+overX+"0",
+		kernel.On("any, int!=1, any=null", kernel.Maker{}).Then(bindOffset)),
+	windowOnly("nth_value(x, n)", "x in row n of the frame, from 1.", "nth_value(x, 2)"+overX+"7",
+		kernel.On("any, int! -> $0", kernel.Maker{}).Then(lastIsPositive)),
 
 	generator("explode(collection)", "A row for each element of an array or entry of a map.", "explode(array(7)) => 7"),
 	generator("explode_outer(collection)", "explode, with a row of nulls for an empty or null collection.", "explode_outer(array()) => NULL"),
@@ -33,23 +37,26 @@ var Planned = []*Func{
 	generator("inline_outer(array)", "inline, with a row of nulls for an empty or null array.", "inline_outer(array(struct(7))) => 7"),
 	generator("stack(n, value, ...)", "Deals the values out into n rows.", "stack(1, 7, 8) => 7"),
 
-	Define("window(time, length[, slide[, offset]])", "The tumbling or sliding windows that hold a time, as structs of start and end.",
+	kernel.Define("window(time, length[, slide[, offset]])", "The tumbling or sliding windows that hold a time, as structs of start and end.",
 		"window.start"+events+"window(ts, '5 minutes') => 2024-03-09 10:05:00", misplaced),
-	Define("session_window(time, gap)", "In GROUP BY, the run of rows that lie within a gap of each other.",
+	kernel.Define("session_window(time, gap)", "In GROUP BY, the run of rows that lie within a gap of each other.",
 		"session_window.end"+events+"session_window(ts, '5 minutes') => 2024-03-09 10:12:00", misplaced),
-	Define("window_time(window)", "The last microsecond of a window.", "window_time(window)"+events+"window(ts, '5 minutes') => 2024-03-09 10:09:59.999999",
-		On("struct", Whole(windowTime)).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	kernel.Define("window_time(window)", "The last microsecond of a window.",
+		"window_time(window)"+events+"window(ts, '5 minutes') => 2024-03-09 10:09:59.999999",
+		kernel.On("struct", kernel.Whole(windowTime)).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			if f := a[0].Type.Fields; len(f) != 2 || !f[1].Type.IsTimestamp() {
 				return b.Unexpected(0, "a window")
 			}
 			return b.Result(a[0].Type.Fields[1].Type, a...)
 		})),
-	Define("grouping(column)", "1 where a grouping set leaves the column out, else 0.", "grouping(x) FROM VALUES (5) t(x) GROUP BY ROLLUP(x) ORDER BY x => 1", misplaced),
-	Define("grouping_id([column, ...])", "The grouping of each column, as the bits of a number.", "grouping_id() FROM VALUES (5, 6) t(x, y) GROUP BY ROLLUP(x, y) ORDER BY x => 3", misplaced),
+	kernel.Define("grouping(column)", "1 where a grouping set leaves the column out, else 0.",
+		"grouping(x) FROM VALUES (5) t(x) GROUP BY ROLLUP(x) ORDER BY x => 1", misplaced),
+	kernel.Define("grouping_id([column, ...])", "The grouping of each column, as the bits of a number.",
+		"grouping_id() FROM VALUES (5, 6) t(x, y) GROUP BY ROLLUP(x, y) ORDER BY x => 3", misplaced),
 }
 
 // windowTime stays a call of its own, by which the planner knows that event time passes through it.
-func windowTime(c *Call) *vector.Vector {
+func windowTime(c *kernel.Call) *vector.Vector {
 	ends := c.Args[0].Field(1)
 	times := make([]int64, ends.Len())
 	for i, end := range vector.Values[int64](ends) {
@@ -58,30 +65,30 @@ func windowTime(c *Call) *vector.Vector {
 	return vector.Of(ends.Type, times, ends.Nulls)
 }
 
-var misplaced = Rewrite("any...", func(b *Binder, a []*expr.Expr) *expr.Expr {
+var misplaced = kernel.Rewrite("any...", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	return b.Fail(sqlerr.Unsupported("%s cannot stand here.", b.Result(types.Null, a...)))
 })
 
-func windowOnly(head, doc, example string, o *Overload) *Func {
-	return Define(head, doc, example, o).As(WindowOnly)
+func windowOnly(head, doc, example string, o *kernel.Overload) *kernel.Func {
+	return kernel.Define(head, doc, example, o).As(kernel.WindowOnly)
 }
 
-func generator(head, doc, example string) *Func {
-	return Define(head, doc, example, misplaced).As(Generator)
+func generator(head, doc, example string) *kernel.Func {
+	return kernel.Define(head, doc, example, misplaced).As(kernel.Generator)
 }
 
-func lastIsPositive(b *Binder, a []*expr.Expr) *expr.Expr {
-	if n, _ := WholeValue(a[len(a)-1]); n <= 0 {
+func lastIsPositive(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if n, _ := kernel.WholeValue(a[len(a)-1]); n <= 0 {
 		return b.Mismatch("VALUE_OUT_OF_RANGE", "%s must be positive", a[len(a)-1])
 	}
 	return b.Same(a)
 }
 
-func bindOffset(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindOffset(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if a[1].Value == nil {
 		return b.Mismatch("UNEXPECTED_NULL", "the offset must not be null")
 	}
-	if Wider(a[0].Type, a[2].Type, true, true) == nil {
+	if kernel.Wider(a[0].Type, a[2].Type, true, true) == nil {
 		return b.Unexpected(2, a[0].Type.SQL())
 	}
 	if a[0].Type.Kind == types.KindNull {

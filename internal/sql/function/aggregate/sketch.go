@@ -6,7 +6,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function/encoding"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -14,9 +14,10 @@ import (
 // The bounds of the bits that pick a register. At the upper one a group takes a mebibyte.
 const minIndexBits, maxIndexBits = 4, 20
 
-var sketchFuncs = []*Func{
-	define("approx_count_distinct(x[, error])", "About how many distinct values there are, by HyperLogLog with a relative error of 0.05 by default.", "approx_count_distinct(s)"+of+"3",
-		On("any, double!? -> long", accumulate(func(c *Call) Accumulator { return &sketch{indexBits: indexBits(c.Expr.Args)} })).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+var sketchFuncs = []*kernel.Func{
+	define("approx_count_distinct(x[, error])", "About how many distinct values there are, by HyperLogLog with a relative error of 0.05 by default.",
+		"approx_count_distinct(s)"+of+"3",
+		kernel.On("any, double!? -> long", accumulate(func(c *kernel.Call) kernel.Accumulator { return &sketch{indexBits: indexBits(c.Expr.Args)} })).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			if n := indexBits(a); n < minIndexBits || n > maxIndexBits {
 				return b.Mismatch("VALUE_OUT_OF_RANGE", "the error must be from 0.0011 to 0.39")
 			}

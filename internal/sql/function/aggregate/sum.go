@@ -10,7 +10,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -21,21 +21,24 @@ var Funcs = slices.Concat(sumFuncs, pickFuncs, momentFuncs, bagFuncs, sketchFunc
 // of ends most examples.
 const of = " FROM VALUES (1, 'a'), (2, 'b'), (6, 'b'), (NULL, 'c') t(x, s) => "
 
-var sumFuncs = []*Func{
-	define("count(* | x, ...)", "How many rows there are, or in how many no argument is null.", "count(x)"+of+"3", On("any... -> long", counter(false))),
-	define("count_if(condition)", "In how many rows the condition is true.", "count_if(x > 1)"+of+"2", On("boolean -> long", counter(true))),
-	define("regr_count(y, x)", "In how many rows neither is null.", "regr_count(x, x)"+of+"3", On("double, double -> long", counter(false))),
+var sumFuncs = []*kernel.Func{
+	define("count(* | x, ...)", "How many rows there are, or in how many no argument is null.", "count(x)"+of+"3",
+		kernel.On("any... -> long", counter(false))),
+	define("count_if(condition)", "In how many rows the condition is true.", "count_if(x > 1)"+of+"2", kernel.On("boolean -> long", counter(true))),
+	define("regr_count(y, x)", "In how many rows neither is null.", "regr_count(x, x)"+of+"3", kernel.On("double, double -> long", counter(false))),
 	define("sum(x)", "The sum of numbers or intervals.", "sum(x)"+of+"9", totals(false)...),
 	define("avg|mean(x)", "The mean of numbers or intervals.", "avg(x)"+of+"3.0", totals(true)...),
-	define("try_sum(x)", "sum, or null on overflow.", "try_sum(9223372036854775807)"+of+"NULL", TryOf("sum")),
-	define("try_avg(x)", "avg, or null on overflow.", "try_avg(x)"+of+"3.0", TryOf("avg")),
+	define("try_sum(x)", "sum, or null on overflow.", "try_sum(9223372036854775807)"+of+"NULL", kernel.TryOf("sum")),
+	define("try_avg(x)", "avg, or null on overflow.", "try_avg(x)"+of+"3.0", kernel.TryOf("avg")),
 }
 
-func define(head, doc, example string, overloads ...*Overload) *Func {
-	return Define(head, doc, example, overloads...).As(Aggregate)
+func define(head, doc, example string, overloads ...*kernel.Overload) *kernel.Func {
+	return kernel.Define(head, doc, example, overloads...).As(kernel.Aggregate)
 }
 
-func accumulate(start func(c *Call) Accumulator) Maker { return Maker{Accumulate: start} }
+func accumulate(start func(c *kernel.Call) kernel.Accumulator) kernel.Maker {
+	return kernel.Maker{Accumulate: start}
+}
 
 // grow lengthens s to n with zeros, doubling its room so that growth takes linear time.
 func grow[T any](s []T, n int) []T {
@@ -71,8 +74,8 @@ type count struct {
 	onlyTrue bool
 }
 
-func counter(onlyTrue bool) Maker {
-	return accumulate(func(*Call) Accumulator { return &count{onlyTrue: onlyTrue} })
+func counter(onlyTrue bool) kernel.Maker {
+	return accumulate(func(*kernel.Call) kernel.Accumulator { return &count{onlyTrue: onlyTrue} })
 }
 
 func (a *count) Grow(groups int)                 { a.n = grow(a.n, groups) }
@@ -99,12 +102,12 @@ func (a *count) Merge(groups []int32, states *vector.Vector) error {
 	return nil
 }
 
-func totals(mean bool) []*Overload {
-	maker := accumulate(func(c *Call) Accumulator {
+func totals(mean bool) []*kernel.Overload {
+	maker := accumulate(func(c *kernel.Call) kernel.Accumulator {
 		switch t := c.Expr.Args[0].Type; {
 		case t.Kind == types.KindDecimal:
 			return &total[decimal.Int128]{c: c, mean: mean, t: types.Decimal(types.MaxPrecision, t.Scale), add: addDecimals, finish: finishDecimals}
-		case IsFloating(t):
+		case kernel.IsFloating(t):
 			return &total[float64]{c: c, mean: mean, t: types.Double, add: addDoubles, finish: finishDoubles}
 		}
 		return &total[int64]{c: c, mean: mean, t: types.Long, add: addLongs, finish: finishLongs}
@@ -113,7 +116,7 @@ func totals(mean bool) []*Overload {
 	if mean {
 		months, micros = "ym -> ym", "dt -> dt"
 	}
-	return []*Overload{On("numeric", maker).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	return []*kernel.Overload{kernel.On("numeric", maker).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		switch t := a[0].Type; {
 		case t.Kind == types.KindDecimal && mean:
 			return b.Result(types.Decimal(min(t.Precision+4, types.MaxPrecision), min(t.Scale+4, types.MaxPrecision)), a...)
@@ -123,7 +126,7 @@ func totals(mean bool) []*Overload {
 			return b.Result(types.Long, b.Cast(a[0], types.Long))
 		}
 		return b.Result(types.Double, b.Cast(a[0], types.Double))
-	}), On(months, maker), On(micros, maker), Rewrite("timestamp", func(b *Binder, a []*expr.Expr) *expr.Expr {
+	}), kernel.On(months, maker), kernel.On(micros, maker), kernel.Rewrite("timestamp", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		return b.Result(types.Double, b.Cast(a[0], types.Double))
 	})}
 }
@@ -133,7 +136,7 @@ const overflowed = -1 << 62
 
 // total is a sum or a mean. Its state is the sum and the count, which is negative after an overflow.
 type total[T vector.Element] struct {
-	c      *Call
+	c      *kernel.Call
 	mean   bool
 	t      *types.Type
 	sums   []T
@@ -176,17 +179,17 @@ func (a *total[T]) Result() (*vector.Vector, error) {
 }
 
 func (a *total[T]) overflow(row int, g int32) {
-	if a.c.Row, a.counts[g] = row, overflowed; !a.c.Lenient() || IsUnits(a.c.Type) {
+	if a.c.Row, a.counts[g] = row, overflowed; !a.c.Lenient() || kernel.IsUnits(a.c.Type) {
 		a.c.Overflow("The sum")
 	}
 }
 
 func addLongs(a *total[int64], groups []int32, v *vector.Vector) {
-	for i, x := range Longs(v) {
+	for i, x := range kernel.Longs(v) {
 		if g := groups[i]; !v.IsNull(i) {
-			sum, ok := AddExact(a.sums[g], x)
+			sum, ok := kernel.AddExact(a.sums[g], x)
 			a.sums[g] = sum
-			if a.counts[g]++; !ok && (a.c.Checked || IsUnits(a.c.Type)) {
+			if a.counts[g]++; !ok && (a.c.Checked || kernel.IsUnits(a.c.Type)) {
 				a.overflow(i, g)
 			}
 		}
@@ -221,7 +224,7 @@ func finishLongs(a *total[int64]) *vector.Vector {
 		if !a.c.Visit(g) {
 			continue
 		}
-		if !FitsBits(sum, Bits(a.c.Type)) {
+		if !kernel.FitsBits(sum, kernel.Bits(a.c.Type)) {
 			a.c.Overflow("The sum")
 		}
 		if a.mean {
@@ -229,7 +232,7 @@ func finishLongs(a *total[int64]) *vector.Vector {
 			out[g] = mean.Int64()
 		}
 	}
-	return OfLongs(a.c.Type, out, a.c.Nulls())
+	return kernel.OfLongs(a.c.Type, out, a.c.Nulls())
 }
 
 func finishDoubles(a *total[float64]) *vector.Vector {
@@ -242,7 +245,7 @@ func finishDoubles(a *total[float64]) *vector.Vector {
 
 func finishDecimals(a *total[decimal.Int128]) *vector.Vector {
 	c := a.c
-	return Apply(c, vector.Of(a.t, a.sums, c.Nulls()), c.Type, func(c *Call, sum decimal.Int128) decimal.Int128 {
+	return kernel.Apply(c, vector.Of(a.t, a.sums, c.Nulls()), c.Type, func(c *kernel.Call, sum decimal.Int128) decimal.Int128 {
 		ok := true
 		if a.mean {
 			sum, ok = decimal.Div(sum, a.t.Scale, decimal.FromInt64(a.counts[c.Row]), 0, c.Type.Scale, decimal.HalfUp)

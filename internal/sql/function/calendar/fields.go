@@ -11,7 +11,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -26,46 +26,51 @@ const (
 	moment = "TIMESTAMP'2024-02-29 10:11:12.5'"
 )
 
-var fieldFuncs = []*Func{
-	Define("year(date)", "The year.", "year("+day+") => 2024", ofCivil(func(y, _, _ int) int { return y })),
-	Define("quarter(date)", "The quarter, from 1 to 4.", "quarter("+day+") => 1", ofCivil(func(_, m, _ int) int { return (m + 2) / 3 })),
-	Define("month(date)", "The month, from 1 to 12.", "month("+day+") => 2", ofCivil(func(_, m, _ int) int { return m })),
-	Define("day|dayofmonth(date)", "The day of the month.", "day("+day+") => 29", ofCivil(func(_, _, d int) int { return d })),
-	Define("dayofyear(date)", "The day of the year, from 1.", "dayofyear("+day+") => 60", ofDate(datetime.DayOfYear)),
-	Define("weekday(date)", "0 for a Monday, up to 6 for a Sunday.", "weekday("+day+") => 3", ofDate(datetime.Weekday)),
-	Define("dayofweek(date)", "1 for a Sunday, up to 7 for a Saturday.", "dayofweek("+day+") => 5", ofDate(func(d int32) int { return datetime.Weekday(d+1) + 1 })),
-	Define("weekofyear(date)", "The week of ISO 8601.", "weekofyear("+day+") => 9", ofDate(func(d int32) int { _, week := datetime.ISOWeek(d); return week })),
-	Internal("year_of_week", ofDate(func(d int32) int { year, _ := datetime.ISOWeek(d); return year })),
-	Internal("iso_weekday", ofDate(func(d int32) int { return datetime.Weekday(d) + 1 })),
-	Define("dayname(date)", "The day of the week in three letters.", "dayname("+day+") => Thu",
-		On("date -> string", Map1(func(d int32) string { return time.Weekday(datetime.Weekday(d + 1)).String()[:3] }))),
-	Define("monthname(date)", "The month in three letters.", "monthname("+day+") => Feb",
-		On("date -> string", Map1(func(d int32) string { _, m, _ := datetime.Civil(d); return time.Month(m).String()[:3] }))),
-	Define("hour(time)", "The hour, from 0 to 23.", "hour("+moment+") => 10", ofClock(datetime.Day, datetime.Hour)),
-	Define("minute(time)", "The minute.", "minute("+moment+") => 11", ofClock(datetime.Hour, datetime.Minute)),
-	Define("second(time)", "The whole second.", "second("+moment+") => 12", ofClock(datetime.Minute, datetime.Second)),
-	Define("extract|date_part|datepart(field FROM source)", "A field of a date, timestamp or interval: year, yearofweek, quarter, month, week, day, dow, dow_iso, doy, hour, minute or second.",
-		"extract(SECOND FROM "+moment+") => 12.500000", Rewrite("string!, any", bindExtract)),
-	Internal("exact_second", On("time", Row1(func(c *Call, t int64) decimal.Int128 {
+var fieldFuncs = []*kernel.Func{
+	kernel.Define("year(date)", "The year.", "year("+day+") => 2024", ofCivil(func(y, _, _ int) int { return y })),
+	kernel.Define("quarter(date)", "The quarter, from 1 to 4.", "quarter("+day+") => 1", ofCivil(func(_, m, _ int) int { return (m + 2) / 3 })),
+	kernel.Define("month(date)", "The month, from 1 to 12.", "month("+day+") => 2", ofCivil(func(_, m, _ int) int { return m })),
+	kernel.Define("day|dayofmonth(date)", "The day of the month.", "day("+day+") => 29", ofCivil(func(_, _, d int) int { return d })),
+	kernel.Define("dayofyear(date)", "The day of the year, from 1.", "dayofyear("+day+") => 60", ofDate(datetime.DayOfYear)),
+	kernel.Define("weekday(date)", "0 for a Monday, up to 6 for a Sunday.", "weekday("+day+") => 3", ofDate(datetime.Weekday)),
+	kernel.Define("dayofweek(date)", "1 for a Sunday, up to 7 for a Saturday.", "dayofweek("+day+") => 5",
+		ofDate(func(d int32) int { return datetime.Weekday(d+1) + 1 })),
+	kernel.Define("weekofyear(date)", "The week of ISO 8601.", "weekofyear("+day+") => 9",
+		ofDate(func(d int32) int { _, week := datetime.ISOWeek(d); return week })),
+	kernel.Internal("year_of_week", ofDate(func(d int32) int { year, _ := datetime.ISOWeek(d); return year })),
+	kernel.Internal("iso_weekday", ofDate(func(d int32) int { return datetime.Weekday(d) + 1 })),
+	kernel.Define("dayname(date)", "The day of the week in three letters.", "dayname("+day+") => Thu",
+		kernel.On("date -> string", kernel.Map1(func(d int32) string { return time.Weekday(datetime.Weekday(d + 1)).String()[:3] }))),
+	kernel.Define("monthname(date)", "The month in three letters.", "monthname("+day+") => Feb",
+		kernel.On("date -> string", kernel.Map1(func(d int32) string { _, m, _ := datetime.Civil(d); return time.Month(m).String()[:3] }))),
+	kernel.Define("hour(time)", "The hour, from 0 to 23.", "hour("+moment+") => 10", ofClock(datetime.Day, datetime.Hour)),
+	kernel.Define("minute(time)", "The minute.", "minute("+moment+") => 11", ofClock(datetime.Hour, datetime.Minute)),
+	kernel.Define("second(time)", "The whole second.", "second("+moment+") => 12", ofClock(datetime.Minute, datetime.Second)),
+	kernel.Define("extract|date_part|datepart(field FROM source)",
+		"A field of a date, timestamp or interval: year, yearofweek, quarter, month, week, day, dow, dow_iso, doy, hour, minute or second.",
+		"extract(SECOND FROM "+moment+") => 12.500000", kernel.Rewrite("string!, any", bindExtract)),
+	kernel.Internal("exact_second", kernel.On("time", kernel.Row1(func(c *kernel.Call, t int64) decimal.Int128 {
 		return decimal.FromInt64(datetime.FloorMod(c.Clock.ToLocal(t), datetime.Minute))
-	}).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Result(secondsType, a...) })),
-	Internal("interval_field", On("any, int", Whole(intervalField)).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	}).Safe()).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return b.Result(secondsType, a...) })),
+	kernel.Internal("interval_field", kernel.On("any, int", kernel.Whole(intervalField)).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		return b.Result([]*types.Type{types.Int, types.Byte, types.Int, types.Byte, types.Byte, secondsType}[a[1].Value.(int32)], a...)
 	})),
 }
 
 var secondsType = types.Decimal(8, 6)
 
-func ofDate(f func(int32) int) *Overload {
-	return On("date -> int", Map1(func(d int32) int32 { return int32(f(d)) }))
+func ofDate(f func(int32) int) *kernel.Overload {
+	return kernel.On("date -> int", kernel.Map1(func(d int32) int32 { return int32(f(d)) }))
 }
 
-func ofCivil(f func(year, month, day int) int) *Overload {
+func ofCivil(f func(year, month, day int) int) *kernel.Overload {
 	return ofDate(func(d int32) int { return f(datetime.Civil(d)) })
 }
 
-func ofClock(within, unit int64) *Overload {
-	return On("time -> int", Row1(func(c *Call, t int64) int32 { return int32(datetime.FloorMod(c.Clock.ToLocal(t), within) / unit) }).Safe())
+func ofClock(within, unit int64) *kernel.Overload {
+	return kernel.On("time -> int", kernel.Row1(func(c *kernel.Call, t int64) int32 {
+		return int32(datetime.FloorMod(c.Clock.ToLocal(t), within) / unit)
+	}).Safe())
 }
 
 // fields gives the function for each field's spellings. The first six are in the order of types.Unit.
@@ -76,7 +81,7 @@ var fields = [][2]string{
 	{"dayofweek", "dayofweek dow"}, {"iso_weekday", "dayofweek_iso dow_iso"}, {"dayofyear", "doy"},
 }
 
-func bindExtract(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindExtract(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	name, ok := a[0].Value.(string)
 	if !ok {
 		return expr.Literal(types.Double, nil)
@@ -84,22 +89,22 @@ func bindExtract(b *Binder, a []*expr.Expr) *expr.Expr {
 	i := slices.IndexFunc(fields, func(f [2]string) bool { return slices.Contains(strings.Fields(f[1]), strings.ToLower(name)) })
 	t, unit := a[1].Type, types.Unit(i)
 	switch {
-	case i >= 0 && !IsInterval(t):
+	case i >= 0 && !kernel.IsInterval(t):
 		return b.Call(fields[i][0], a[1])
-	case t.Kind == types.KindInterval && unit <= types.Second, IsUnits(t) && unit >= t.From && unit <= t.To:
-		return b.Call("interval_field", a[1], Int(i))
+	case t.Kind == types.KindInterval && unit <= types.Second, kernel.IsUnits(t) && unit >= t.From && unit <= t.To:
+		return b.Call("interval_field", a[1], kernel.Int(i))
 	}
-	return b.Fail(sqlerr.New("INVALID_EXTRACT_FIELD", "A value of %s has no field %s.", t.SQL(), Quote(name)))
+	return b.Fail(sqlerr.New("INVALID_EXTRACT_FIELD", "A value of %s has no field %s.", t.SQL(), kernel.Quote(name)))
 }
 
-func intervalField(c *Call) *vector.Vector {
+func intervalField(c *kernel.Call) *vector.Vector {
 	unit, v := types.Unit(c.Expr.Args[1].Value.(int32)), c.Args[0]
 	if v.Type.Kind == types.KindInterval {
-		v = Apply(c, v, types.Long, func(_ *Call, v types.CalendarInterval) int64 {
+		v = kernel.Apply(c, v, types.Long, func(_ *kernel.Call, v types.CalendarInterval) int64 {
 			return [...]int64{int64(v.Months), int64(v.Months), int64(v.Days)*datetime.Day + v.Micros/datetime.Day*datetime.Day, v.Micros, v.Micros, v.Micros}[unit]
 		})
 	}
-	values := slices.Clone(Longs(v))
+	values := slices.Clone(kernel.Longs(v))
 	for i := range values {
 		if unit != types.Year && unit != types.Day {
 			values[i] %= datetime.UnitSize(unit - 1)
@@ -109,7 +114,7 @@ func intervalField(c *Call) *vector.Vector {
 		}
 	}
 	if unit == types.Second {
-		return Apply(c, vector.Of(types.Long, values, v.Nulls), c.Type, func(_ *Call, n int64) decimal.Int128 { return decimal.FromInt64(n) })
+		return kernel.Apply(c, vector.Of(types.Long, values, v.Nulls), c.Type, func(_ *kernel.Call, n int64) decimal.Int128 { return decimal.FromInt64(n) })
 	}
-	return OfLongs(c.Type, values, v.Nulls)
+	return kernel.OfLongs(c.Type, values, v.Nulls)
 }

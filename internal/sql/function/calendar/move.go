@@ -7,49 +7,54 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
 type interval = types.CalendarInterval
 
-var moveFuncs = []*Func{
-	Define("date_add|dateadd(date, days)", "The date so many days later.", "date_add("+day+", 1) => 2024-03-01", byDays(1)),
-	Define("date_sub(date, days)", "The date so many days earlier.", "date_sub("+day+", 29) => 2024-01-31", byDays(-1)),
-	Define("datediff|date_diff(end, start)", "The days from start to end.", "datediff("+day+", '2024-02-01') => 28",
-		On("date, date -> int", Map2(func(end, start int32) int32 { return end - start }))),
-	Define("add_months(date, months)", "The same day so many months later, or the last day of a shorter month.", "add_months("+day+", 12) => 2025-02-28",
-		On("date, int -> date", Row2(addMonths))),
-	Define("months_between(end, start[, round])", "The months from start to end, counting 31 days to a partial month.", "months_between("+day+", '2023-12-31') => 2.0",
-		On("timestamp, timestamp, boolean=true -> double", Row3(monthsBetween).Safe())),
-	Define("last_day(date)", "The last day of the month.", "last_day('2023-02-01') => 2023-02-28", On("date -> date", Map1(func(date int32) int32 {
-		y, m, d := datetime.Civil(date)
-		return date + int32(datetime.DaysInMonth(y, m)-d)
-	}))),
-	Define("next_day(date, weekday)", "The first such weekday after the date.", "next_day("+day+", 'Mon') => 2024-03-04", On("date, string -> date", Row2(nextDay))),
-	Define("trunc(date, unit)", "The first day of the year, quarter, month or week.", "trunc("+day+", 'week') => 2024-02-26",
-		On("date, string -> date", Row2(func(c *Call, date int32, name string) int32 {
-			u, _ := Memo(c, name, truncationUnit)
+var moveFuncs = []*kernel.Func{
+	kernel.Define("date_add|dateadd(date, days)", "The date so many days later.", "date_add("+day+", 1) => 2024-03-01", byDays(1)),
+	kernel.Define("date_sub(date, days)", "The date so many days earlier.", "date_sub("+day+", 29) => 2024-01-31", byDays(-1)),
+	kernel.Define("datediff|date_diff(end, start)", "The days from start to end.", "datediff("+day+", '2024-02-01') => 28",
+		kernel.On("date, date -> int", kernel.Map2(func(end, start int32) int32 { return end - start }))),
+	kernel.Define("add_months(date, months)", "The same day so many months later, or the last day of a shorter month.",
+		"add_months("+day+", 12) => 2025-02-28",
+		kernel.On("date, int -> date", kernel.Row2(addMonths))),
+	kernel.Define("months_between(end, start[, round])", "The months from start to end, counting 31 days to a partial month.",
+		"months_between("+day+", '2023-12-31') => 2.0",
+		kernel.On("timestamp, timestamp, boolean=true -> double", kernel.Row3(monthsBetween).Safe())),
+	kernel.Define("last_day(date)", "The last day of the month.", "last_day('2023-02-01') => 2023-02-28",
+		kernel.On("date -> date", kernel.Map1(func(date int32) int32 {
+			y, m, d := datetime.Civil(date)
+			return date + int32(datetime.DaysInMonth(y, m)-d)
+		}))),
+	kernel.Define("next_day(date, weekday)", "The first such weekday after the date.", "next_day("+day+", 'Mon') => 2024-03-04",
+		kernel.On("date, string -> date", kernel.Row2(nextDay))),
+	kernel.Define("trunc(date, unit)", "The first day of the year, quarter, month or week.", "trunc("+day+", 'week') => 2024-02-26",
+		kernel.On("date, string -> date", kernel.Row2(func(c *kernel.Call, date int32, name string) int32 {
+			u, _ := kernel.Memo(c, name, truncationUnit)
 			if u.Months == 0 && u.Days != 7 {
 				c.Null()
 			}
 			return truncateDate(date, u)
 		}).Safe())),
-	Define("date_trunc(unit, time)", "The start of the year, quarter, month, week, day, hour, minute, second or millisecond.",
-		"date_trunc('hour', "+moment+") => 2024-02-29 10:00:00", On("string, timestamp -> timestamp", Row2(truncate).Safe())),
-	Define("timestampadd(unit, n, time)", "The time so many units later.", "timestampadd(MONTH, 1, "+day+") => 2024-03-29 00:00:00",
-		On("string!, long, time -> $2", Row3(addUnits)).Then(checkUnit)),
-	Define("timestampdiff|timediff(unit, start, end)", "The whole units from start to end.", "timestampdiff(HOUR, "+day+", "+moment+") => 10",
-		On("string!, timestamp, timestamp -> long", Row3(unitsBetween).Safe()).Then(checkUnit)),
-	Internal("subtract_times", On("time, time -> dt", Row2(func(c *Call, end, start int64) int64 { return c.Clock.ToLocal(end) - c.Clock.ToLocal(start) }).Safe())),
-	Internal("add_interval",
-		On("time, dt -> $0", nearlySafe(Row2(func(c *Call, t, micros int64) int64 { return Shift(c, t, OfMicros(micros)) }))),
-		On("time, ym -> $0", nearlySafe(Row2(func(c *Call, t int64, months int32) int64 { return Shift(c, t, interval{Months: months}) }))),
-		On("time, interval -> $0", Row2(Shift)),
-		On("date, dt -> date", Map2(func(date int32, micros int64) int32 { return date + int32(micros/datetime.Day) })),
-		On("date, ym -> date", Row2(addMonths)),
-		On("date, interval -> date", Row2(func(c *Call, date int32, by interval) int32 {
+	kernel.Define("date_trunc(unit, time)", "The start of the year, quarter, month, week, day, hour, minute, second or millisecond.",
+		"date_trunc('hour', "+moment+") => 2024-02-29 10:00:00", kernel.On("string, timestamp -> timestamp", kernel.Row2(truncate).Safe())),
+	kernel.Define("timestampadd(unit, n, time)", "The time so many units later.", "timestampadd(MONTH, 1, "+day+") => 2024-03-29 00:00:00",
+		kernel.On("string!, long, time -> $2", kernel.Row3(addUnits)).Then(checkUnit)),
+	kernel.Define("timestampdiff|timediff(unit, start, end)", "The whole units from start to end.", "timestampdiff(HOUR, "+day+", "+moment+") => 10",
+		kernel.On("string!, timestamp, timestamp -> long", kernel.Row3(unitsBetween).Safe()).Then(checkUnit)),
+	kernel.Internal("subtract_times",
+		kernel.On("time, time -> dt", kernel.Row2(func(c *kernel.Call, end, start int64) int64 { return c.Clock.ToLocal(end) - c.Clock.ToLocal(start) }).Safe())),
+	kernel.Internal("add_interval",
+		kernel.On("time, dt -> $0", nearlySafe(kernel.Row2(func(c *kernel.Call, t, micros int64) int64 { return Shift(c, t, OfMicros(micros)) }))),
+		kernel.On("time, ym -> $0", nearlySafe(kernel.Row2(func(c *kernel.Call, t int64, months int32) int64 { return Shift(c, t, interval{Months: months}) }))),
+		kernel.On("time, interval -> $0", kernel.Row2(Shift)),
+		kernel.On("date, dt -> date", kernel.Map2(func(date int32, micros int64) int32 { return date + int32(micros/datetime.Day) })),
+		kernel.On("date, ym -> date", kernel.Row2(addMonths)),
+		kernel.On("date, interval -> date", kernel.Row2(func(c *kernel.Call, date int32, by interval) int32 {
 			if by.Micros != 0 && c.Checked {
 				c.Raise("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "An interval with a time of day cannot move a date. Cast the date to TIMESTAMP.")
 			}
@@ -58,13 +63,13 @@ var moveFuncs = []*Func{
 }
 
 // nearlySafe lets the optimizer move a shift by a constant, which fails only some 290,000 years from now.
-func nearlySafe(m Maker) Maker {
+func nearlySafe(m kernel.Maker) kernel.Maker {
 	m.Fails = func(e *expr.Expr, _ expr.Settings) bool { return e.Args[1].Op != expr.OpLiteral }
 	return m
 }
 
-func byDays(sign int32) *Overload {
-	return On("date, integral -> date", Map2(func(date, days int32) int32 { return date + sign*days })).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+func byDays(sign int32) *kernel.Overload {
+	return kernel.On("date, integral -> date", kernel.Map2(func(date, days int32) int32 { return date + sign*days })).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		if a[1].Type.Kind == types.KindLong {
 			return b.Unexpected(1, "int")
 		}
@@ -72,7 +77,7 @@ func byDays(sign int32) *Overload {
 	})
 }
 
-func addMonths(c *Call, date, months int32) int32 {
+func addMonths(c *kernel.Call, date, months int32) int32 {
 	date, ok := datetime.AddMonths(date, int(months))
 	if !ok {
 		c.Overflow("The date")
@@ -86,7 +91,7 @@ func OfMicros(micros int64) interval {
 }
 
 // Shift moves a timestamp by months and days on c's clock, and then by microseconds.
-func Shift(c *Call, t int64, by interval) int64 {
+func Shift(c *kernel.Call, t int64, by interval) int64 {
 	ok := true
 	if by.Months != 0 || by.Days != 0 {
 		local := c.Clock.ToLocal(t)
@@ -94,14 +99,14 @@ func Shift(c *Call, t int64, by interval) int64 {
 		local, ok = datetime.Local(date+by.Days, datetime.FloorMod(local, datetime.Day))
 		t, ok = c.Clock.ToInstantNear(local, t), ok && fits
 	}
-	t, fits := AddExact(t, by.Micros)
+	t, fits := kernel.AddExact(t, by.Micros)
 	if !ok || !fits {
 		c.Raise("DATETIME_OVERFLOW", "The timestamp overflows in %s.", c.Expr)
 	}
 	return t
 }
 
-func monthsBetween(c *Call, end, start int64, round bool) float64 {
+func monthsBetween(c *kernel.Call, end, start int64, round bool) float64 {
 	dateOf := func(t int64) int32 { return datetime.DateOf(c.Zone.ToLocal(t)) }
 	y1, m1, d1 := datetime.Civil(dateOf(end))
 	y2, m2, d2 := datetime.Civil(dateOf(start))
@@ -119,14 +124,14 @@ func monthsBetween(c *Call, end, start int64, round bool) float64 {
 	return months
 }
 
-func nextDay(c *Call, date int32, name string) int32 {
+func nextDay(c *kernel.Call, date int32, name string) int32 {
 	for ahead := int32(1); ahead <= 7; ahead++ {
 		full := time.Weekday(datetime.Weekday(date + ahead + 1)).String()
 		if n := len(name); (n == 2 || n == 3 || n == len(full)) && strings.EqualFold(name, full[:n]) {
 			return date + ahead
 		}
 	}
-	c.Fail("ILLEGAL_DAY_OF_WEEK", "%s is not a day of the week. Write it as 'Mon' or 'Monday'.", Quote(name))
+	c.Fail("ILLEGAL_DAY_OF_WEEK", "%s is not a day of the week. Write it as 'Mon' or 'Monday'.", kernel.Quote(name))
 	return 0
 }
 
@@ -139,12 +144,12 @@ var units = map[string]interval{
 func findUnit(name string) (interval, error) {
 	u, ok := units[strings.ToLower(name)]
 	if !ok {
-		return u, sqlerr.New("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "%s is not a unit of time. Use one from YEAR to MICROSECOND.", Quote(name))
+		return u, sqlerr.New("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "%s is not a unit of time. Use one from YEAR to MICROSECOND.", kernel.Quote(name))
 	}
 	return u, nil
 }
 
-func checkUnit(b *Binder, a []*expr.Expr) *expr.Expr {
+func checkUnit(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	name, _ := a[0].Value.(string)
 	if _, err := findUnit(name); err != nil {
 		return b.Fail(err)
@@ -178,8 +183,8 @@ func truncateDate(date int32, u interval) int32 {
 	return int32(datetime.Days(year, month-(month-1)%int(u.Months), 1))
 }
 
-func truncate(c *Call, name string, t int64) int64 {
-	u, _ := Memo(c, name, truncationUnit)
+func truncate(c *kernel.Call, name string, t int64) int64 {
+	u, _ := kernel.Memo(c, name, truncationUnit)
 	switch local := c.Zone.ToLocal(t); {
 	case u == interval{}:
 		c.Null()
@@ -191,11 +196,11 @@ func truncate(c *Call, name string, t int64) int64 {
 	}
 }
 
-func addUnits(c *Call, name string, n, t int64) int64 {
-	u, _ := Memo(c, name, findUnit)
-	amount, ok := MulExact(n, u.Micros+int64(u.Months+u.Days))
+func addUnits(c *kernel.Call, name string, n, t int64) int64 {
+	u, _ := kernel.Memo(c, name, findUnit)
+	amount, ok := kernel.MulExact(n, u.Micros+int64(u.Months+u.Days))
 	switch {
-	case !ok || u.Micros == 0 && !FitsBits(amount, 32):
+	case !ok || u.Micros == 0 && !kernel.FitsBits(amount, 32):
 		c.Raise("DATETIME_OVERFLOW", "The timestamp overflows in %s.", c.Expr)
 		return 0
 	case u.Micros != 0:
@@ -204,8 +209,8 @@ func addUnits(c *Call, name string, n, t int64) int64 {
 	return Shift(c, t, interval{Months: u.Months * int32(n), Days: u.Days * int32(n)})
 }
 
-func unitsBetween(c *Call, name string, start, end int64) int64 {
-	u, _ := Memo(c, name, findUnit)
+func unitsBetween(c *kernel.Call, name string, start, end int64) int64 {
+	u, _ := kernel.Memo(c, name, findUnit)
 	start, end = c.Clock.ToLocal(start), c.Clock.ToLocal(end)
 	if u.Months == 0 {
 		return (end - start) / (int64(u.Days)*datetime.Day + u.Micros)

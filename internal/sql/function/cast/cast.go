@@ -7,17 +7,17 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/decimal"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Vector converts v. Rows fail through c.
-func Vector(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func Vector(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	switch from := v.Type; {
 	case from.Equal(to):
 		return v
-	case from.Kind == types.KindNull, from.Kind == types.KindDate && !IsDatetime(to) && to.Kind != types.KindString && to.Kind != types.KindVariant:
+	case from.Kind == types.KindNull, from.Kind == types.KindDate && !kernel.IsDatetime(to) && to.Kind != types.KindString && to.Kind != types.KindVariant:
 		return vector.Repeat(to, nil, v.Len())
 	case from.Kind == types.KindVariant || to.Kind == types.KindVariant:
 		return variant(c, v, to)
@@ -27,25 +27,25 @@ func Vector(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 		return fromString(c, v, to)
 	case to.IsNested():
 		return nested(c, v, to)
-	case IsDatetime(from) && IsDatetime(to):
+	case kernel.IsDatetime(from) && kernel.IsDatetime(to):
 		return betweenTimes(c, v, to)
 	case from.Kind == types.KindBoolean:
 		return fromBoolean(c, v, to)
 	case from.Kind == types.KindTimestamp:
 		return fromTimestamp(c, v, to)
-	case IsUnits(from):
+	case kernel.IsUnits(from):
 		return fromUnits(c, v, to)
 	case from.Kind == types.KindDecimal:
 		return fromDecimal(c, v, to)
 	case from.Kind == types.KindFloat:
-		return fromDouble(c, v, ConvertAll[float64](vector.Values[float32](v)), to)
+		return fromDouble(c, v, kernel.ConvertAll[float64](vector.Values[float32](v)), to)
 	case from.Kind == types.KindDouble:
 		return fromDouble(c, v, vector.Values[float64](v), to)
 	}
-	return fromLong(c, v, Longs(v), to)
+	return fromLong(c, v, kernel.Longs(v), to)
 }
 
-func nested(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func nested(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	children := make([]*vector.Vector, len(v.Children))
 	if to.Kind == types.KindStruct {
 		for i, field := range to.Fields {
@@ -53,7 +53,7 @@ func nested(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 		}
 		return vector.OfStruct(to, v.Len(), children, v.Nulls)
 	}
-	v = Compact(v)
+	v = kernel.Compact(v)
 	for i, t := range to.Children() {
 		children[i] = Vector(c, v.Children[i], t)
 	}
@@ -69,8 +69,8 @@ func nested(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 }
 
 // overflow fails the current row of v.
-func overflow(c *Call, v *vector.Vector, to *types.Type) {
-	if c.Lenient() && !IsUnits(v.Type) && !IsUnits(to) {
+func overflow(c *kernel.Call, v *vector.Vector, to *types.Type) {
+	if c.Lenient() && !kernel.IsUnits(v.Type) && !kernel.IsUnits(to) {
 		c.Null()
 		return
 	}
@@ -84,7 +84,7 @@ func overflow(c *Call, v *vector.Vector, to *types.Type) {
 }
 
 // each is Apply for values that were taken from v, and a conversion that may overflow.
-func each[A, R vector.Element](c *Call, v *vector.Vector, values []A, to *types.Type, f func(A) (R, bool)) *vector.Vector {
+func each[A, R vector.Element](c *kernel.Call, v *vector.Vector, values []A, to *types.Type, f func(A) (R, bool)) *vector.Vector {
 	c.Begin(v.Len(), v.Nulls)
 	out := make([]R, len(values))
 	for i, a := range values {
@@ -99,21 +99,21 @@ func each[A, R vector.Element](c *Call, v *vector.Vector, values []A, to *types.
 }
 
 // toLongs is each for a target of any integral layout. Values wrap around unless checked.
-func toLongs[A vector.Element](c *Call, v *vector.Vector, values []A, to *types.Type, checked bool, f func(A) (int64, bool)) *vector.Vector {
-	bits := Bits(to)
+func toLongs[A vector.Element](c *kernel.Call, v *vector.Vector, values []A, to *types.Type, checked bool, f func(A) (int64, bool)) *vector.Vector {
+	bits := kernel.Bits(to)
 	out := each(c, v, values, to, func(a A) (int64, bool) {
 		n, ok := f(a)
-		return n, !checked || ok && FitsBits(n, bits)
+		return n, !checked || ok && kernel.FitsBits(n, bits)
 	})
-	return OfLongs(to, vector.Values[int64](out), out.Nulls)
+	return kernel.OfLongs(to, vector.Values[int64](out), out.Nulls)
 }
 
-func fromLong(c *Call, v *vector.Vector, values []int64, to *types.Type) *vector.Vector {
+func fromLong(c *kernel.Call, v *vector.Vector, values []int64, to *types.Type) *vector.Vector {
 	switch to.Kind {
 	case types.KindFloat:
-		return vector.Of(to, ConvertAll[float32](values), v.Nulls)
+		return vector.Of(to, kernel.ConvertAll[float32](values), v.Nulls)
 	case types.KindDouble:
-		return vector.Of(to, ConvertAll[float64](values), v.Nulls)
+		return vector.Of(to, kernel.ConvertAll[float64](values), v.Nulls)
 	case types.KindBoolean:
 		return each(c, v, values, to, func(n int64) (bool, bool) { return n != 0, true })
 	case types.KindDecimal:
@@ -121,18 +121,18 @@ func fromLong(c *Call, v *vector.Vector, values []int64, to *types.Type) *vector
 		for i, n := range values {
 			out[i] = decimal.FromInt64(n)
 		}
-		return rescale(c, v, out, DecimalFor(v.Type), to)
+		return rescale(c, v, out, kernel.DecimalFor(v.Type), to)
 	case types.KindTimestamp:
 		return each(c, v, values, to, func(n int64) (int64, bool) { return saturate(float64(n)*1e6, n*datetime.Second), true })
 	case types.KindBinary:
 		return each(c, v, values, to, func(n int64) (string, bool) {
-			return c.Keep(binary.BigEndian.AppendUint64(c.Buffer(), uint64(n)))[8-Bits(v.Type)/8:], true
+			return c.Keep(binary.BigEndian.AppendUint64(c.Buffer(), uint64(n)))[8-kernel.Bits(v.Type)/8:], true
 		})
 	case types.KindYearMonth, types.KindDayTime:
-		return toLongs(c, v, values, to, true, func(n int64) (int64, bool) { return MulExact(n, datetime.UnitSize(to.To)) })
+		return toLongs(c, v, values, to, true, func(n int64) (int64, bool) { return kernel.MulExact(n, datetime.UnitSize(to.To)) })
 	}
 	if !c.Checked || to.Kind >= v.Type.Kind {
-		return OfLongs(to, values, v.Nulls)
+		return kernel.OfLongs(to, values, v.Nulls)
 	}
 	return toLongs(c, v, values, to, true, func(n int64) (int64, bool) { return n, true })
 }
@@ -156,10 +156,10 @@ func Truncate(f float64) int64 {
 	return saturate(f, int64(f))
 }
 
-func fromDouble(c *Call, v *vector.Vector, values []float64, to *types.Type) *vector.Vector {
+func fromDouble(c *kernel.Call, v *vector.Vector, values []float64, to *types.Type) *vector.Vector {
 	switch to.Kind {
 	case types.KindFloat:
-		return vector.Of(to, ConvertAll[float32](values), v.Nulls)
+		return vector.Of(to, kernel.ConvertAll[float32](values), v.Nulls)
 	case types.KindDouble:
 		return vector.Of(to, values, v.Nulls)
 	case types.KindBoolean:
@@ -190,7 +190,7 @@ func fromDouble(c *Call, v *vector.Vector, values []float64, to *types.Type) *ve
 	})
 }
 
-func rescale(c *Call, v *vector.Vector, values []decimal.Int128, from, to *types.Type) *vector.Vector {
+func rescale(c *kernel.Call, v *vector.Vector, values []decimal.Int128, from, to *types.Type) *vector.Vector {
 	if from.Scale == to.Scale && from.Precision <= to.Precision {
 		return vector.Of(to, values, v.Nulls)
 	}
@@ -200,7 +200,7 @@ func rescale(c *Call, v *vector.Vector, values []decimal.Int128, from, to *types
 	})
 }
 
-func fromDecimal(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func fromDecimal(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	values, scale := vector.Values[decimal.Int128](v), v.Type.Scale
 	switch to.Kind {
 	case types.KindDecimal:
@@ -225,7 +225,7 @@ func fromDecimal(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	})
 }
 
-func fromBoolean(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func fromBoolean(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	values := make([]int64, v.Len())
 	for i, b := range vector.Values[bool](v) {
 		if b {
@@ -235,10 +235,10 @@ func fromBoolean(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	if to.Kind == types.KindTimestamp {
 		return vector.Of(to, values, v.Nulls)
 	}
-	return Vector(c, OfLongs(types.Byte, values, v.Nulls), to)
+	return Vector(c, kernel.OfLongs(types.Byte, values, v.Nulls), to)
 }
 
-func fromTimestamp(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func fromTimestamp(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	values := vector.Values[int64](v)
 	if to.IsIntegral() {
 		return toExactLongs(c, v, values, to, func(micros int64) int64 { return datetime.FloorDiv(micros, datetime.Second) })
@@ -247,14 +247,14 @@ func fromTimestamp(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 }
 
 // toExactLongs is toLongs for a conversion whose result never wraps around.
-func toExactLongs(c *Call, v *vector.Vector, values []int64, to *types.Type, f func(int64) int64) *vector.Vector {
+func toExactLongs(c *kernel.Call, v *vector.Vector, values []int64, to *types.Type, f func(int64) int64) *vector.Vector {
 	return toLongs(c, v, values, to, true, func(n int64) (int64, bool) { return f(n), true })
 }
 
-func fromUnits(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
-	values, size := Longs(v), datetime.UnitSize(v.Type.To)
+func fromUnits(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
+	values, size := kernel.Longs(v), datetime.UnitSize(v.Type.To)
 	switch {
-	case IsUnits(to):
+	case kernel.IsUnits(to):
 		if size = datetime.UnitSize(to.To); to.To == types.Second {
 			size = 1
 		}
@@ -268,7 +268,7 @@ func fromUnits(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	})
 }
 
-func betweenTimes(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func betweenTimes(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	from, into := c.ClockOf(v.Type), c.ClockOf(to)
 	switch {
 	case v.Type.Kind == types.KindDate:
@@ -277,9 +277,9 @@ func betweenTimes(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 			return into.ToInstant(local), ok
 		})
 	case to.Kind == types.KindDate:
-		return Apply(c, v, to, func(_ *Call, t int64) int32 { return datetime.DateOf(from.ToLocal(t)) })
+		return kernel.Apply(c, v, to, func(_ *kernel.Call, t int64) int32 { return datetime.DateOf(from.ToLocal(t)) })
 	case c.Zone.IsUTC():
 		return v.WithType(to)
 	}
-	return Apply(c, v, to, func(_ *Call, t int64) int64 { return into.ToInstant(from.ToLocal(t)) })
+	return kernel.Apply(c, v, to, func(_ *kernel.Call, t int64) int64 { return into.ToInstant(from.ToLocal(t)) })
 }

@@ -9,19 +9,20 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Funcs holds the casts, and the functions that are named after a type.
-var Funcs = []*Func{
-	Define("cast(expr AS type)", "Converts a value. One that does not fit is an error, or without ANSI mode null or wrapped around.", "CAST('12' AS INT) => 12",
-		On("any", Maker{Run: run, Fails: canFail, Cheap: true})),
-	Define("try_cast(expr AS type)", "Converts a value, or gives null.", "try_cast('x' AS INT) => NULL"),
-	Internal("cast_like", Rewrite("any, any", func(b *Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], a[1].Type) })),
-	Internal("store_cast", On("any", Failing(func(c *Call) *vector.Vector { c.Checked = true; return run(c) }))),
+var Funcs = []*kernel.Func{
+	kernel.Define("cast(expr AS type)", "Converts a value. One that does not fit is an error, or without ANSI mode null or wrapped around.",
+		"CAST('12' AS INT) => 12",
+		kernel.On("any", kernel.Maker{Run: run, Fails: canFail, Cheap: true})),
+	kernel.Define("try_cast(expr AS type)", "Converts a value, or gives null.", "try_cast('x' AS INT) => NULL"),
+	kernel.Internal("cast_like", kernel.Rewrite("any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], a[1].Type) })),
+	kernel.Internal("store_cast", kernel.On("any", kernel.Failing(func(c *kernel.Call) *vector.Vector { c.Checked = true; return run(c) }))),
 	named("boolean", types.Boolean, "'yes'", "true"), named("tinyint", types.Byte, "'7'", "7"),
 	named("smallint", types.Short, "'7'", "7"), named("int", types.Int, "7.9", "7"), named("bigint", types.Long, "'7'", "7"),
 	named("float", types.Float, "7", "7.0"), named("double", types.Double, "'1e3'", "1000.0"),
@@ -30,26 +31,26 @@ var Funcs = []*Func{
 	named("timestamp", types.Timestamp, "0", "1970-01-01 00:00:00"),
 }
 
-func run(c *Call) *vector.Vector { return Vector(c, c.Args[0], c.Type) }
+func run(c *kernel.Call) *vector.Vector { return Vector(c, c.Args[0], c.Type) }
 
-func named(name string, to *types.Type, arg, want string) *Func {
-	return Define(name+"(expr)", "Casts to "+to.SQL()+".", name+"("+arg+") => "+want,
-		Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], to) }))
+func named(name string, to *types.Type, arg, want string) *kernel.Func {
+	return kernel.Define(name+"(expr)", "Casts to "+to.SQL()+".", name+"("+arg+") => "+want,
+		kernel.Rewrite("any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], to) }))
 }
 
 // Checked casts e as a user's CAST does.
-func Checked(b *Binder, e *expr.Expr, to *types.Type) *expr.Expr {
+func Checked(b *kernel.Binder, e *expr.Expr, to *types.Type) *expr.Expr {
 	if err := Check(e, to, b.ANSI); err != nil {
 		return b.Fail(err)
 	}
-	if word, ok := e.Value.(string); ok && e.Type.Kind == types.KindString && IsDatetime(to) {
+	if word, ok := e.Value.(string); ok && e.Type.Kind == types.KindString && kernel.IsDatetime(to) {
 		e = cmp.Or(namedTime(b, word, to), e)
 	}
 	return b.Cast(e, to)
 }
 
 // namedTime returns the time that a word such as today stands for in a literal, or nil.
-func namedTime(b *Binder, word string, to *types.Type) *expr.Expr {
+func namedTime(b *kernel.Binder, word string, to *types.Type) *expr.Expr {
 	switch word = strings.ToLower(strings.TrimSpace(word)); word {
 	case "epoch":
 		if to.Kind == types.KindTimestamp {
@@ -59,7 +60,7 @@ func namedTime(b *Binder, word string, to *types.Type) *expr.Expr {
 	case "now":
 		return b.Call("now")
 	case "yesterday", "today", "tomorrow":
-		return b.Call("date_add", b.Call("current_date"), Int(slices.Index([]string{"yesterday", "today", "tomorrow"}, word)-1))
+		return b.Call("date_add", b.Call("current_date"), kernel.Int(slices.Index([]string{"yesterday", "today", "tomorrow"}, word)-1))
 	}
 	return nil
 }
@@ -94,7 +95,7 @@ func allowed(from, to *types.Type, ansi bool) bool {
 		return !to.IsNested() && t != types.KindNull
 	case t == types.KindBinary:
 		return !ansi && from.IsIntegral()
-	case IsDatetime(from) && IsDatetime(to), IsUnits(from) && exact(to), exact(from) && IsUnits(to):
+	case kernel.IsDatetime(from) && kernel.IsDatetime(to), kernel.IsUnits(from) && exact(to), exact(from) && kernel.IsUnits(to):
 		return true
 	case from.IsNumeric():
 		return to.IsNumeric() || t == types.KindBoolean || t == types.KindTimestamp
@@ -114,24 +115,24 @@ func Storable(from, to *types.Type) bool {
 	case to.Kind == types.KindString:
 		return !from.IsNested()
 	}
-	return from.Kind == types.KindNull || from.IsNumeric() && to.IsNumeric() || IsDatetime(from) && IsDatetime(to)
+	return from.Kind == types.KindNull || from.IsNumeric() && to.IsNumeric() || kernel.IsDatetime(from) && kernel.IsDatetime(to)
 }
 
 func canFail(e *expr.Expr, s expr.Settings) bool {
 	from, to := e.Args[0].Type, e.Type
-	return !lossless(from, to) && (s.ANSI || from.Contains(types.KindVariant) || to.IsNested() || IsUnits(from) || IsUnits(to))
+	return !lossless(from, to) && (s.ANSI || from.Contains(types.KindVariant) || to.IsNested() || kernel.IsUnits(from) || kernel.IsUnits(to))
 }
 
 // lossless reports whether every value of one type has a value in the other.
 func lossless(from, to *types.Type) bool {
 	switch {
-	case from.Kind == types.KindNull || to.Kind == types.KindString || IsDatetime(from) && IsDatetime(to):
+	case from.Kind == types.KindNull || to.Kind == types.KindString || kernel.IsDatetime(from) && kernel.IsDatetime(to):
 		return true
 	case to.Kind == types.KindDecimal && (from.IsIntegral() || from.Kind == types.KindDecimal):
-		from = DecimalFor(from)
+		from = kernel.DecimalFor(from)
 		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
 	case from.Kind == to.Kind:
 		return slices.EqualFunc(from.Children(), to.Children(), lossless)
 	}
-	return from.IsNumeric() && IsFloating(to) || from.IsIntegral() && to.IsIntegral() && to.Kind > from.Kind
+	return from.IsNumeric() && kernel.IsFloating(to) || from.IsIntegral() && to.IsIntegral() && to.Kind > from.Kind
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/floattext"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-func toString(c *Call, v *vector.Vector) *vector.Vector {
+func toString(c *kernel.Call, v *vector.Vector) *vector.Vector {
 	if v.Type.Kind == types.KindBinary {
 		return v.WithType(types.String)
 	}
@@ -27,7 +27,7 @@ func toString(c *Call, v *vector.Vector) *vector.Vector {
 }
 
 // AppendText appends row i of v as a cast to STRING has it.
-func AppendText(c *Call, dst []byte, v *vector.Vector, i int) []byte {
+func AppendText(c *kernel.Call, dst []byte, v *vector.Vector, i int) []byte {
 	if v.IsNull(i) {
 		return append(dst, "null"...)
 	}
@@ -83,7 +83,7 @@ func AppendText(c *Call, dst []byte, v *vector.Vector, i int) []byte {
 	return append(dst, brackets[1])
 }
 
-func appendChildren(c *Call, dst []byte, v *vector.Vector, i int, separator string) []byte {
+func appendChildren(c *kernel.Call, dst []byte, v *vector.Vector, i int, separator string) []byte {
 	for k, child := range v.Children {
 		if k > 0 {
 			dst = append(dst, separator...)
@@ -93,16 +93,16 @@ func appendChildren(c *Call, dst []byte, v *vector.Vector, i int, separator stri
 	return dst
 }
 
-func invalid(c *Call, v *vector.Vector, to *types.Type) {
+func invalid(c *kernel.Call, v *vector.Vector, to *types.Type) {
 	if c.Lenient() {
 		c.Null()
 		return
 	}
-	c.Raise("CAST_INVALID_INPUT", "The value %s is not a valid %s. Correct it, or use try_cast for a null.", Quote(string(AppendText(c, nil, v, c.Row))), to.SQL())
+	c.Raise("CAST_INVALID_INPUT", "The value %s is not a valid %s. Correct it, or use try_cast for a null.", kernel.Quote(string(AppendText(c, nil, v, c.Row))), to.SQL())
 }
 
-func parse[R vector.Element](c *Call, v *vector.Vector, to *types.Type, f func(string) (R, bool)) *vector.Vector {
-	return Apply(c, v, to, func(c *Call, text string) R {
+func parse[R vector.Element](c *kernel.Call, v *vector.Vector, to *types.Type, f func(string) (R, bool)) *vector.Vector {
+	return kernel.Apply(c, v, to, func(c *kernel.Call, text string) R {
 		value, ok := f(text)
 		if !ok {
 			invalid(c, v, to)
@@ -111,7 +111,7 @@ func parse[R vector.Element](c *Call, v *vector.Vector, to *types.Type, f func(s
 	})
 }
 
-func fromString(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func fromString(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	switch to.Kind {
 	case types.KindBinary:
 		return v.WithType(to)
@@ -136,7 +136,7 @@ func fromString(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	case types.KindTimestampNTZ:
 		return parse(c, v, to, datetime.ParseTimestampNTZ)
 	case types.KindInterval:
-		return Apply(c, v, to, func(c *Call, text string) types.CalendarInterval {
+		return kernel.Apply(c, v, to, func(c *kernel.Call, text string) types.CalendarInterval {
 			interval, err := datetime.ParseInterval(text)
 			if err != nil {
 				c.Null()
@@ -147,15 +147,15 @@ func fromString(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	out := parse(c, v, to, func(text string) (int64, bool) {
 		if to.IsIntegral() {
 			n, ok := parseWhole(text, !c.Checked)
-			return n, ok && FitsBits(n, Bits(to))
+			return n, ok && kernel.FitsBits(n, kernel.Bits(to))
 		}
 		n, ok := datetime.ParseUnits(text, to)
 		if !ok {
-			c.Raise("INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING", "The value %s is not a valid %s.", Quote(text), to.SQL())
+			c.Raise("INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING", "The value %s is not a valid %s.", kernel.Quote(text), to.SQL())
 		}
 		return n, true
 	})
-	return OfLongs(to, vector.Values[int64](out), out.Nulls)
+	return kernel.OfLongs(to, vector.Values[int64](out), out.Nulls)
 }
 
 func parseBoolean(text string) (value, ok bool) {

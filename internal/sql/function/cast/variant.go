@@ -6,7 +6,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/format/json"
 	encoded "github.com/gnista-io/gnista/internal/format/variant"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -22,11 +22,11 @@ func allowedVariant(from, to *types.Type) bool {
 
 // FitsVariant reports whether a variant can hold the values of a type.
 func FitsVariant(t *types.Type) bool {
-	return !IsUnits(t) && t.Kind != types.KindInterval && (t.Kind != types.KindMap || t.Key.Kind == types.KindString) &&
+	return !kernel.IsUnits(t) && t.Kind != types.KindInterval && (t.Kind != types.KindMap || t.Key.Kind == types.KindString) &&
 		!slices.ContainsFunc(t.Children(), func(child *types.Type) bool { return !FitsVariant(child) })
 }
 
-func variant(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
+func variant(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	if to.Kind == types.KindVariant {
 		return ToVariant(c, v)
 	}
@@ -39,7 +39,7 @@ func variant(c *Call, v *vector.Vector, to *types.Type) *vector.Vector {
 	return FromVariant(c, values, to)
 }
 
-func appendVariant(c *Call, dst []byte, value string) []byte {
+func appendVariant(c *kernel.Call, dst []byte, value string) []byte {
 	v := encoded.Of(value)
 	if kind := v.Kind(); kind == types.KindStruct || kind == types.KindArray {
 		return json.AppendVariantValue(dst, v, c.Zone)
@@ -49,7 +49,7 @@ func appendVariant(c *Call, dst []byte, value string) []byte {
 }
 
 // ToVariant converts a vector whose type FitsVariant.
-func ToVariant(c *Call, v *vector.Vector) *vector.Vector {
+func ToVariant(c *kernel.Call, v *vector.Vector) *vector.Vector {
 	var b encoded.Builder
 	out := make([]string, v.Len())
 	c.Begin(v.Len(), v.Nulls)
@@ -68,7 +68,7 @@ func ToVariant(c *Call, v *vector.Vector) *vector.Vector {
 
 // FromVariant converts values, of which the zero one is a null. What does not fit is an error in both
 // modes; under try_ it is a null in its own place, however deep that is.
-func FromVariant(c *Call, values []encoded.Value, to *types.Type) *vector.Vector {
+func FromVariant(c *kernel.Call, values []encoded.Value, to *types.Type) *vector.Vector {
 	earlier, checked := c.Err(), c.Checked
 	c.Checked = true
 	u := unpacker{c: c}
@@ -83,14 +83,14 @@ func FromVariant(c *Call, values []encoded.Value, to *types.Type) *vector.Vector
 }
 
 type unpacker struct {
-	c      *Call
+	c      *kernel.Call
 	misfit error
 }
 
 func (u *unpacker) refuse(v encoded.Value, to *types.Type) {
 	if u.misfit == nil {
 		u.misfit = sqlerr.New("INVALID_VARIANT_CAST", "The variant %s cannot be cast to %s. Use try_variant_get or try_cast for a null.",
-			Quote(string(json.AppendVariantValue(nil, v, u.c.Zone))), to.SQL())
+			kernel.Quote(string(json.AppendVariantValue(nil, v, u.c.Zone))), to.SQL())
 	}
 }
 

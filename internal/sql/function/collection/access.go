@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -16,23 +16,26 @@ import (
 // Funcs holds the functions of arrays, maps and structs.
 var Funcs = slices.Concat(accessFuncs, arrayFuncs, mapFuncs, lambdaFuncs)
 
-var accessFuncs = []*Func{
-	Define("named_struct(name, value, ...)", "A struct of the named values.", "named_struct('a', 1, 'b', 'x').b => x", Rewrite("any...", bindNamedStruct)),
-	Define("struct(value, ...)", "A struct of the values, named after their columns.", "struct(1, 'x').col2 => x",
-		On("any...", Maker{Cheap: true, Run: func(c *Call) *vector.Vector { return vector.OfStruct(c.Type, c.Rows, slices.Clone(c.Args), nil) }}).
-			Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+var accessFuncs = []*kernel.Func{
+	kernel.Define("named_struct(name, value, ...)", "A struct of the named values.", "named_struct('a', 1, 'b', 'x').b => x",
+		kernel.Rewrite("any...", bindNamedStruct)),
+	kernel.Define("struct(value, ...)", "A struct of the values, named after their columns.", "struct(1, 'x').col2 => x",
+		kernel.On("any...", kernel.Maker{Cheap: true, Run: func(c *kernel.Call) *vector.Vector { return vector.OfStruct(c.Type, c.Rows, slices.Clone(c.Args), nil) }}).
+			Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 				return b.Result(structOf(a, func(i int) string { return "col" + strconv.Itoa(i+1) }), a...)
 			})),
-	Internal("getfield", On("any, int!", Maker{Run: getField, Cheap: true}).Then(bindGetField)),
-	Internal("getitem", On("array<E>, integral -> E", element(func(c *Call, i int64, n int) int64 {
+	kernel.Internal("getfield", kernel.On("any, int!", kernel.Maker{Run: getField, Cheap: true}).Then(bindGetField)),
+	kernel.Internal("getitem", kernel.On("array<E>, integral -> E", element(func(c *kernel.Call, i int64, n int) int64 {
 		if i < 0 || i >= int64(n) {
 			c.Fail("INVALID_ARRAY_INDEX", "The index %d is outside an array of %d elements. Use get for a null.", i, n)
 		}
 		return i
 	})), lookUp),
-	Define("get(array, index)", "The element at an index from 0, or null.", "get(array(7, 8), 2) => NULL", On("array<E>, int -> E", element(func(_ *Call, i int64, _ int) int64 { return i }).Safe())),
-	Define("element_at(collection, key)", "A map's value, or an array's element counted from 1, or from the end if negative.", "element_at(array(7, 8), -1) => 8",
-		On("array<E>, int -> E", element(func(c *Call, i int64, n int) int64 {
+	kernel.Define("get(array, index)", "The element at an index from 0, or null.", "get(array(7, 8), 2) => NULL",
+		kernel.On("array<E>, int -> E", element(func(_ *kernel.Call, i int64, _ int) int64 { return i }).Safe())),
+	kernel.Define("element_at(collection, key)", "A map's value, or an array's element counted from 1, or from the end if negative.",
+		"element_at(array(7, 8), -1) => 8",
+		kernel.On("array<E>, int -> E", element(func(c *kernel.Call, i int64, n int) int64 {
 			if i == 0 {
 				c.ZeroIndex()
 			} else if max(i, -i) > int64(n) {
@@ -40,13 +43,14 @@ var accessFuncs = []*Func{
 			}
 			return int64(position(int(i), n))
 		})), lookUp),
-	Define("try_element_at(collection, key)", "element_at, or null outside an array.", "try_element_at(array(7), 2) => NULL", TryOf("element_at")),
-	Define("size|cardinality(collection)", "How many elements or entries there are. Without ANSI mode, -1 for null.", "size(map(1, 2)) => 1",
-		On("array<any>~ -> int", size), On("map<any,any>~ -> int", size)),
-	Define("array_size(array)", "How many elements there are.", "array_size(array(1, NULL)) => 2", On("array<any> -> int", size)),
+	kernel.Define("try_element_at(collection, key)", "element_at, or null outside an array.", "try_element_at(array(7), 2) => NULL",
+		kernel.TryOf("element_at")),
+	kernel.Define("size|cardinality(collection)", "How many elements or entries there are. Without ANSI mode, -1 for null.", "size(map(1, 2)) => 1",
+		kernel.On("array<any>~ -> int", size), kernel.On("map<any,any>~ -> int", size)),
+	kernel.Define("array_size(array)", "How many elements there are.", "array_size(array(1, NULL)) => 2", kernel.On("array<any> -> int", size)),
 }
 
-var size = Row(func(c *Call) int32 {
+var size = kernel.Row(func(c *kernel.Call) int32 {
 	if from, to := c.Span(0); !c.IsNull(0) {
 		return int32(to - from)
 	}
@@ -78,7 +82,7 @@ func structOf(values []*expr.Expr, otherwise func(i int) string) *types.Type {
 	return types.Struct(fields...)
 }
 
-func bindNamedStruct(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindNamedStruct(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if len(a)%2 != 0 {
 		return b.WrongCount()
 	}
@@ -105,9 +109,9 @@ func fieldsOf(t *types.Type) []types.Field {
 	return t.Fields
 }
 
-func bindGetField(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindGetField(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	fields := fieldsOf(a[0].Type)
-	i, _ := WholeValue(a[1])
+	i, _ := kernel.WholeValue(a[1])
 	if i < 0 || int(i) >= len(fields) || a[1].Value == nil {
 		return b.Unexpected(0, "a struct with that field")
 	}
@@ -117,7 +121,7 @@ func bindGetField(b *Binder, a []*expr.Expr) *expr.Expr {
 	return b.Result(fields[i].Type, a...)
 }
 
-func getField(c *Call) *vector.Vector {
+func getField(c *kernel.Call) *vector.Vector {
 	v, i := c.Args[0], int(c.Expr.Args[1].Value.(int32))
 	if v.Offsets != nil {
 		return vector.OfList(c.Type, v.Offsets, v.Nulls, v.Children[0].Field(i))
@@ -126,8 +130,8 @@ func getField(c *Call) *vector.Vector {
 }
 
 // picking takes one row of the first argument's last child for each row, or null where choose is negative.
-func picking(choose func(c *Call) int) Maker {
-	return Failing(func(c *Call) *vector.Vector {
+func picking(choose func(c *kernel.Call) int) kernel.Maker {
+	return kernel.Failing(func(c *kernel.Call) *vector.Vector {
 		c.BeginArgs()
 		rows, children := make([]int32, c.Rows), c.Args[0].Children
 		for i := range rows {
@@ -140,22 +144,22 @@ func picking(choose func(c *Call) int) Maker {
 }
 
 // element takes the element at the place that locate makes of an index, if there is one.
-func element(locate func(c *Call, index int64, length int) int64) Maker {
-	m := picking(func(c *Call) int {
+func element(locate func(c *kernel.Call, index int64, length int) int64) kernel.Maker {
+	m := picking(func(c *kernel.Call) int {
 		from, to := c.Span(0)
-		if i := locate(c, Arg[int64](c, 1), to-from); i >= 0 && i < int64(to-from) {
+		if i := locate(c, kernel.Arg[int64](c, 1), to-from); i >= 0 && i < int64(to-from) {
 			return from + int(i)
 		}
 		return -1
 	})
-	return Failing(func(c *Call) *vector.Vector {
-		c.Args[1] = vector.Of(types.Long, Longs(c.Args[1]), c.Args[1].Nulls)
+	return kernel.Failing(func(c *kernel.Call) *vector.Vector {
+		c.Args[1] = vector.Of(types.Long, kernel.Longs(c.Args[1]), c.Args[1].Nulls)
 		return m.Run(c)
 	})
 }
 
 // find returns the first row of the first argument's elements or keys that equals the second argument, or -1.
-func find(c *Call) int {
+func find(c *kernel.Call) int {
 	for e, to := c.Span(0); e < to; e++ {
 		if vector.Compare(c.Elements(0), e, c.Args[1], c.Row) == 0 {
 			return e
@@ -164,10 +168,10 @@ func find(c *Call) int {
 	return -1
 }
 
-var lookUp = On("map<K,V>, any", picking(find).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+var lookUp = kernel.On("map<K,V>, any", picking(find).Safe()).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	t := a[0].Type
-	key := Wider(t.Key, a[1].Type, b.ANSI, false)
-	if key == nil && (t.Key.Kind == types.KindString && IsAtomic(a[1].Type) || a[1].Type.Kind == types.KindString && IsAtomic(t.Key)) {
+	key := kernel.Wider(t.Key, a[1].Type, b.ANSI, false)
+	if key == nil && (t.Key.Kind == types.KindString && kernel.IsAtomic(a[1].Type) || a[1].Type.Kind == types.KindString && kernel.IsAtomic(t.Key)) {
 		key = t.Key
 	}
 	if key == nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -18,12 +18,15 @@ const (
 	exampleKey = "'0123456789abcdef'"
 )
 
-var cipherFuncs = []*Func{
-	Define("aes_encrypt(bytes, key[, mode[, padding[, iv[, aad]]]])", "Encrypts with AES in mode GCM, CBC or ECB. The result starts with the IV, which by default is random.",
-		"length(aes_encrypt('hi', "+exampleKey+")) => 30", On(cipherArgs+"binary='', binary='' -> binary", Row(encrypt))).Varying(PerRow),
-	Define("aes_decrypt(bytes, key[, mode[, padding[, aad]]])", "The inverse of aes_encrypt.",
-		"aes_decrypt(aes_encrypt('hi', "+exampleKey+", 'CBC'), "+exampleKey+", 'CBC') => hi", On(cipherArgs+"binary='' -> binary", Row(decrypt))),
-	Define("try_aes_decrypt(bytes, key[, mode[, padding[, aad]]])", "aes_decrypt, or null where that fails.", "try_aes_decrypt('x', "+exampleKey+") => NULL", TryOf("aes_decrypt")),
+var cipherFuncs = []*kernel.Func{
+	kernel.Define("aes_encrypt(bytes, key[, mode[, padding[, iv[, aad]]]])",
+		"Encrypts with AES in mode GCM, CBC or ECB. The result starts with the IV, which by default is random.",
+		"length(aes_encrypt('hi', "+exampleKey+")) => 30", kernel.On(cipherArgs+"binary='', binary='' -> binary", kernel.Row(encrypt))).Varying(kernel.PerRow),
+	kernel.Define("aes_decrypt(bytes, key[, mode[, padding[, aad]]])", "The inverse of aes_encrypt.",
+		"aes_decrypt(aes_encrypt('hi', "+exampleKey+", 'CBC'), "+exampleKey+", 'CBC') => hi",
+		kernel.On(cipherArgs+"binary='' -> binary", kernel.Row(decrypt))),
+	kernel.Define("try_aes_decrypt(bytes, key[, mode[, padding[, aad]]])", "aes_decrypt, or null where that fails.",
+		"try_aes_decrypt('x', "+exampleKey+") => NULL", kernel.TryOf("aes_decrypt")),
 }
 
 // suite is the cipher that a row asks for.
@@ -34,14 +37,14 @@ type suite struct {
 	aad    []byte
 }
 
-func suiteOf(c *Call) (s suite, ok bool) {
-	mode, padding := strings.ToUpper(Arg[string](c, 2)), strings.ToUpper(Arg[string](c, 3))
+func suiteOf(c *kernel.Call) (s suite, ok bool) {
+	mode, padding := strings.ToUpper(kernel.Arg[string](c, 2)), strings.ToUpper(kernel.Arg[string](c, 3))
 	var err error
-	if s.block, err = aes.NewCipher(vector.Bytes(Arg[string](c, 1))); err != nil {
-		c.Raise("INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", "An AES key has 16, 24 or 32 bytes, not %d.", len(Arg[string](c, 1)))
+	if s.block, err = aes.NewCipher(vector.Bytes(kernel.Arg[string](c, 1))); err != nil {
+		c.Raise("INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", "An AES key has 16, 24 or 32 bytes, not %d.", len(kernel.Arg[string](c, 1)))
 		return s, false
 	}
-	s.aad = vector.Bytes(Arg[string](c, len(c.Args)-1))
+	s.aad = vector.Bytes(kernel.Arg[string](c, len(c.Args)-1))
 	switch {
 	case mode == "GCM" && (padding == "DEFAULT" || padding == "NONE"):
 		s.gcm, _ = cipher.NewGCM(s.block) // AES has the block size that GCM needs
@@ -55,9 +58,9 @@ func suiteOf(c *Call) (s suite, ok bool) {
 	return s, true
 }
 
-func encrypt(c *Call) string {
+func encrypt(c *kernel.Call) string {
 	s, ok := suiteOf(c)
-	data, iv := []byte(Arg[string](c, 0)), []byte(Arg[string](c, 4))
+	data, iv := []byte(kernel.Arg[string](c, 0)), []byte(kernel.Arg[string](c, 4))
 	if len(iv) == 0 {
 		iv = make([]byte, s.ivSize)
 		rand.Read(iv)
@@ -83,12 +86,12 @@ func encrypt(c *Call) string {
 	return string(data)
 }
 
-func decrypt(c *Call) string {
+func decrypt(c *kernel.Call) string {
 	s, ok := suiteOf(c)
 	if !ok {
 		return ""
 	}
-	data, ok := s.open([]byte(Arg[string](c, 0)))
+	data, ok := s.open([]byte(kernel.Arg[string](c, 0)))
 	if !ok {
 		c.Raise("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR", "The bytes were not encrypted with this key and mode. Use try_aes_decrypt for a null.")
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/function/murmur"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -32,18 +32,23 @@ var Funcs = slices.Concat(hashFuncs, codecFuncs, urlFuncs, cipherFuncs)
 // Seed is where Spark's hashes of values start.
 const Seed = 42
 
-var hashFuncs = []*Func{
-	Define("md5(bytes)", "The MD5 digest, in hex.", "md5('') => d41d8cd98f00b204e9800998ecf8427e", On("binary -> string", Row1(func(c *Call, s string) string { return digest(c, md5.New(), s) }).Safe())),
-	Define("sha1|sha(bytes)", "The SHA-1 digest, in hex.", "left(sha1(''), 8) => da39a3ee", On("binary -> string", Row1(func(c *Call, s string) string { return digest(c, sha1.New(), s) }).Safe())),
-	Define("sha2(bytes, bits)", "The SHA-2 digest of 224, 256, 384 or 512 bits, in hex; null for other sizes.", "left(sha2('', 256), 8) => e3b0c442", On("binary, int -> string", Row2(sha2).Safe())),
-	Define("crc32(bytes)", "The CRC-32 checksum.", "crc32('123456789') => 3421780262", On("binary -> long", Map1(func(s string) int64 { return int64(crc32.ChecksumIEEE(vector.Bytes(s))) }))),
-	Define("hash(value, ...)", "The 32-bit Murmur3 hash of the values.", "hash(1) => -559580957", hashing[int32]("int", func(data []byte, seed uint64) uint64 {
-		return uint64(murmur.Bytes(vector.Freeze(data), uint32(seed)))
-	})),
-	Define("xxhash64(value, ...)", "The 64-bit xxHash of the values.", "xxhash64(1) => -6698625589789238999", hashing[int64]("long", XXHash)),
+var hashFuncs = []*kernel.Func{
+	kernel.Define("md5(bytes)", "The MD5 digest, in hex.", "md5('') => d41d8cd98f00b204e9800998ecf8427e",
+		kernel.On("binary -> string", kernel.Row1(func(c *kernel.Call, s string) string { return digest(c, md5.New(), s) }).Safe())),
+	kernel.Define("sha1|sha(bytes)", "The SHA-1 digest, in hex.", "left(sha1(''), 8) => da39a3ee",
+		kernel.On("binary -> string", kernel.Row1(func(c *kernel.Call, s string) string { return digest(c, sha1.New(), s) }).Safe())),
+	kernel.Define("sha2(bytes, bits)", "The SHA-2 digest of 224, 256, 384 or 512 bits, in hex; null for other sizes.",
+		"left(sha2('', 256), 8) => e3b0c442", kernel.On("binary, int -> string", kernel.Row2(sha2).Safe())),
+	kernel.Define("crc32(bytes)", "The CRC-32 checksum.", "crc32('123456789') => 3421780262",
+		kernel.On("binary -> long", kernel.Map1(func(s string) int64 { return int64(crc32.ChecksumIEEE(vector.Bytes(s))) }))),
+	kernel.Define("hash(value, ...)", "The 32-bit Murmur3 hash of the values.", "hash(1) => -559580957",
+		hashing[int32]("int", func(data []byte, seed uint64) uint64 {
+			return uint64(murmur.Bytes(vector.Freeze(data), uint32(seed)))
+		})),
+	kernel.Define("xxhash64(value, ...)", "The 64-bit xxHash of the values.", "xxhash64(1) => -6698625589789238999", hashing[int64]("long", XXHash)),
 }
 
-func digest(c *Call, h hash.Hash, s string) string {
+func digest(c *kernel.Call, h hash.Hash, s string) string {
 	h.Write(vector.Bytes(s))
 	sum := h.Sum(c.Buffer())
 	return c.Keep(hex.AppendEncode(sum, sum))[len(sum):]
@@ -51,7 +56,7 @@ func digest(c *Call, h hash.Hash, s string) string {
 
 var sha2Sizes = map[int32]func() hash.Hash{0: sha256.New, 224: sha256.New224, 256: sha256.New, 384: sha512.New384, 512: sha512.New}
 
-func sha2(c *Call, s string, bits int32) string {
+func sha2(c *kernel.Call, s string, bits int32) string {
 	if start := sha2Sizes[bits]; start != nil {
 		return digest(c, start(), s)
 	}
@@ -67,15 +72,15 @@ func XXHash(data []byte, seed uint64) uint64 {
 	return d.Sum64()
 }
 
-func hashing[T int32 | int64](result string, mix func([]byte, uint64) uint64) *Overload {
-	return On("any, any... -> "+result, Whole(func(c *Call) *vector.Vector {
+func hashing[T int32 | int64](result string, mix func([]byte, uint64) uint64) *kernel.Overload {
+	return kernel.On("any, any... -> "+result, kernel.Whole(func(c *kernel.Call) *vector.Vector {
 		out, h := make([]T, c.Rows), Hasher{Mix: mix}
 		for i := range out {
 			out[i] = T(h.all(c.Args, i, Seed))
 		}
 		return vector.Of(c.Type, out, nil)
-	})).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
-		if slices.ContainsFunc(a, func(e *expr.Expr) bool { return !Comparable(e.Type) }) {
+	})).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+		if slices.ContainsFunc(a, func(e *expr.Expr) bool { return !kernel.Comparable(e.Type) }) {
 			return b.Mismatch("HASH_MAP_TYPE", "equal maps or variants may hash differently; hash array_sort(map_entries(m)) or a cast")
 		}
 		return b.Same(a)

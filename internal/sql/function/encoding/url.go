@@ -5,23 +5,26 @@ import (
 	"regexp"
 	"strings"
 
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 )
 
-var urlFuncs = []*Func{
-	Define("url_encode(text)", "Escapes text as a form does.", "url_encode('a b/é') => a+b%2F%C3%A9",
-		On("string -> string", Map1(func(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) }))),
-	Define("url_decode(text)", "The inverse of url_encode.", "url_decode('a+b%2F') => a b/", On("string -> string", Row1(func(c *Call, s string) string {
-		text, err := url.QueryUnescape(s)
-		if err != nil {
-			c.Raise("CANNOT_DECODE_URL", "In %s, two hex digits must follow each %%. Use try_url_decode for a null.", Quote(s))
-		}
-		return strings.ToValidUTF8(text, "\ufffd")
-	}))),
-	Define("try_url_decode(text)", "url_decode, or null for a bad escape.", "try_url_decode('%') => NULL", TryOf("url_decode")),
-	Define("parse_url(url, part[, key])", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or one value of the QUERY.", "parse_url('https://example.com/a?k=1', 'QUERY', 'k') => 1",
-		On("string, string, string? -> string", Row2(parseURL))),
-	Define("try_parse_url(url, part[, key])", "parse_url, or null for text that is no URL.", "try_parse_url('a b', 'HOST') => NULL", TryOf("parse_url")),
+var urlFuncs = []*kernel.Func{
+	kernel.Define("url_encode(text)", "Escapes text as a form does.", "url_encode('a b/é') => a+b%2F%C3%A9",
+		kernel.On("string -> string", kernel.Map1(func(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) }))),
+	kernel.Define("url_decode(text)", "The inverse of url_encode.", "url_decode('a+b%2F') => a b/",
+		kernel.On("string -> string", kernel.Row1(func(c *kernel.Call, s string) string {
+			text, err := url.QueryUnescape(s)
+			if err != nil {
+				c.Raise("CANNOT_DECODE_URL", "In %s, two hex digits must follow each %%. Use try_url_decode for a null.", kernel.Quote(s))
+			}
+			return strings.ToValidUTF8(text, "\ufffd")
+		}))),
+	kernel.Define("try_url_decode(text)", "url_decode, or null for a bad escape.", "try_url_decode('%') => NULL", kernel.TryOf("url_decode")),
+	kernel.Define("parse_url(url, part[, key])", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or one value of the QUERY.",
+		"parse_url('https://example.com/a?k=1', 'QUERY', 'k') => 1",
+		kernel.On("string, string, string? -> string", kernel.Row2(parseURL))),
+	kernel.Define("try_parse_url(url, part[, key])", "parse_url, or null for text that is no URL.", "try_parse_url('a b', 'HOST') => NULL",
+		kernel.TryOf("parse_url")),
 }
 
 var (
@@ -31,14 +34,14 @@ var (
 	urlScheme   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:`)
 )
 
-func parseURL(c *Call, text, part string) string {
+func parseURL(c *kernel.Call, text, part string) string {
 	if badInURL.MatchString(text) {
-		c.Fail("INVALID_URL", "%s is not a URL. Escape its special characters, or use try_parse_url for a null.", Quote(text))
+		c.Fail("INVALID_URL", "%s is not a URL. Escape its special characters, or use try_parse_url for a null.", kernel.Quote(text))
 		return ""
 	}
 	value, ok := urlPart(text, part)
 	if len(c.Args) == 3 {
-		value, ok = queryValue(value, Arg[string](c, 2))
+		value, ok = queryValue(value, kernel.Arg[string](c, 2))
 		ok = ok && part == "QUERY"
 	}
 	if !ok {

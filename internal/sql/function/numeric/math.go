@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
 // Funcs holds the mathematical functions.
 var Funcs = slices.Concat(mathFuncs, roundFuncs, randomFuncs)
 
-var mathFuncs = []*Func{
+var mathFuncs = []*kernel.Func{
 	ofDouble("sqrt", "The square root.", "9", "3.0", math.Sqrt),
 	ofDouble("cbrt", "The cube root.", "27", "3.0", math.Cbrt),
 	ofDouble("exp", "e to the power x.", "0", "1.0", math.Exp),
@@ -41,40 +41,48 @@ var mathFuncs = []*Func{
 	ofDouble("degrees", "Radians as degrees.", "pi()", "180.0", func(x float64) float64 { return x * (180 / math.Pi) }),
 	ofDouble("radians", "Degrees as radians.", "180", "3.141592653589793", func(x float64) float64 { return x * (math.Pi / 180) }),
 	ofDouble("rint", "The nearest whole number, or the even one of two.", "2.5", "2.0", math.RoundToEven),
-	Define("sign|signum(x)", "-1, 0 or 1, as x is negative, zero or positive.", "sign(-7) => -1.0", On("double -> double", Map1(sign)),
-		On("ym -> double", Map1(func(n int32) float64 { return sign(float64(n)) })), On("dt -> double", Map1(func(n int64) float64 { return sign(float64(n)) }))),
-	Define("ln(x)", "The natural logarithm; null unless x is positive.", "ln(1) => 0.0", logarithm(0, math.Log)),
-	Define("log10(x)", "The logarithm to base 10.", "log10(1000) => 3.0", logarithm(0, log10)),
-	Define("log2(x)", "The logarithm to base 2.", "log2(8) => 3.0", logarithm(0, func(x float64) float64 { return math.Log(x) / math.Ln2 })),
-	Define("log1p(x)", "ln(1 + x), exact for small x.", "log1p(0) => 0.0", logarithm(-1, math.Log1p)),
-	Define("log([base, ]x)", "The logarithm, by default the natural one.", "log(2, 8) => 3.0", logarithm(0, math.Log),
-		On("double, double -> double", Row2(func(c *Call, base, x float64) float64 {
+	kernel.Define("sign|signum(x)", "-1, 0 or 1, as x is negative, zero or positive.", "sign(-7) => -1.0",
+		kernel.On("double -> double", kernel.Map1(sign)),
+		kernel.On("ym -> double", kernel.Map1(func(n int32) float64 { return sign(float64(n)) })),
+		kernel.On("dt -> double", kernel.Map1(func(n int64) float64 { return sign(float64(n)) }))),
+	kernel.Define("ln(x)", "The natural logarithm; null unless x is positive.", "ln(1) => 0.0", logarithm(0, math.Log)),
+	kernel.Define("log10(x)", "The logarithm to base 10.", "log10(1000) => 3.0", logarithm(0, log10)),
+	kernel.Define("log2(x)", "The logarithm to base 2.", "log2(8) => 3.0", logarithm(0, func(x float64) float64 { return math.Log(x) / math.Ln2 })),
+	kernel.Define("log1p(x)", "ln(1 + x), exact for small x.", "log1p(0) => 0.0", logarithm(-1, math.Log1p)),
+	kernel.Define("log([base, ]x)", "The logarithm, by default the natural one.", "log(2, 8) => 3.0", logarithm(0, math.Log),
+		kernel.On("double, double -> double", kernel.Row2(func(c *kernel.Call, base, x float64) float64 {
 			if base <= 0 || x <= 0 {
 				c.Null()
 			}
 			return math.Log(x) / math.Log(base)
 		}).Safe())),
-	Define("power|pow(x, y)", "x to the power y.", "power(2, 10) => 1024.0", On("double, double -> double", Map2(power))),
-	Define("atan2(y, x)", "The angle of the point (x, y).", "atan2(0, 1) => 0.0", On("double, double -> double", Map2(func(y, x float64) float64 { return math.Atan2(y+0, x+0) }))),
-	Define("hypot(x, y)", "The distance of the point (x, y) from the origin.", "hypot(3, 4) => 5.0", On("double, double -> double", Map2(math.Hypot))),
-	Define("pi()", "The ratio of a circle to its diameter.", "pi() => 3.141592653589793", constant(math.Pi)),
-	Define("e()", "The base of natural logarithms.", "e() => 2.718281828459045", constant(math.E)),
-	Define("factorial(n)", "The product of 1 to n; null unless n is from 0 to 20.", "factorial(5) => 120", On("int -> long", Row1(factorial).Safe())),
-	Define("width_bucket(x, low, high, n)", "Which of n equal buckets holds x, from 1; 0 or n + 1 outside them.", "width_bucket(30, 0, 100, 4) => 2",
-		On("double, double, double, long -> long", Row3(widthBucket[float64]).Safe()),
-		On("ym, ym, ym, long -> long", Row3(widthBucket[int32]).Safe()), On("dt, dt, dt, long -> long", Row3(widthBucket[int64]).Safe())),
-	Define("bin(n)", "The bits of a number.", "bin(10) => 1010",
-		On("long -> string", Row1(func(c *Call, n int64) string { return c.Keep(strconv.AppendUint(c.Buffer(), uint64(n), 2)) }).Safe())),
-	Define("conv(digits, from, to)", "Writes a number in another base, from 2 to 36. A negative base to gives a signed result.", "conv('ff', 16, 2) => 11111111",
-		On("string, int, int -> string", Row3(convertBase))),
+	kernel.Define("power|pow(x, y)", "x to the power y.", "power(2, 10) => 1024.0", kernel.On("double, double -> double", kernel.Map2(power))),
+	kernel.Define("atan2(y, x)", "The angle of the point (x, y).", "atan2(0, 1) => 0.0",
+		kernel.On("double, double -> double", kernel.Map2(func(y, x float64) float64 { return math.Atan2(y+0, x+0) }))),
+	kernel.Define("hypot(x, y)", "The distance of the point (x, y) from the origin.", "hypot(3, 4) => 5.0",
+		kernel.On("double, double -> double", kernel.Map2(math.Hypot))),
+	kernel.Define("pi()", "The ratio of a circle to its diameter.", "pi() => 3.141592653589793", constant(math.Pi)),
+	kernel.Define("e()", "The base of natural logarithms.", "e() => 2.718281828459045", constant(math.E)),
+	kernel.Define("factorial(n)", "The product of 1 to n; null unless n is from 0 to 20.", "factorial(5) => 120",
+		kernel.On("int -> long", kernel.Row1(factorial).Safe())),
+	kernel.Define("width_bucket(x, low, high, n)", "Which of n equal buckets holds x, from 1; 0 or n + 1 outside them.",
+		"width_bucket(30, 0, 100, 4) => 2",
+		kernel.On("double, double, double, long -> long", kernel.Row3(widthBucket[float64]).Safe()),
+		kernel.On("ym, ym, ym, long -> long", kernel.Row3(widthBucket[int32]).Safe()),
+		kernel.On("dt, dt, dt, long -> long", kernel.Row3(widthBucket[int64]).Safe())),
+	kernel.Define("bin(n)", "The bits of a number.", "bin(10) => 1010",
+		kernel.On("long -> string", kernel.Row1(func(c *kernel.Call, n int64) string { return c.Keep(strconv.AppendUint(c.Buffer(), uint64(n), 2)) }).Safe())),
+	kernel.Define("conv(digits, from, to)", "Writes a number in another base, from 2 to 36. A negative base to gives a signed result.",
+		"conv('ff', 16, 2) => 11111111",
+		kernel.On("string, int, int -> string", kernel.Row3(convertBase))),
 }
 
-func ofDouble(name, doc, arg, want string, f func(float64) float64) *Func {
-	return Define(name+"(x)", doc, name+"("+arg+") => "+want, On("double -> double", Map1(f)))
+func ofDouble(name, doc, arg, want string, f func(float64) float64) *kernel.Func {
+	return kernel.Define(name+"(x)", doc, name+"("+arg+") => "+want, kernel.On("double -> double", kernel.Map1(f)))
 }
 
-func constant(value float64) *Overload {
-	return Rewrite("", func(*Binder, []*expr.Expr) *expr.Expr { return expr.Literal(types.Double, value) })
+func constant(value float64) *kernel.Overload {
+	return kernel.Rewrite("", func(*kernel.Binder, []*expr.Expr) *expr.Expr { return expr.Literal(types.Double, value) })
 }
 
 func sign(x float64) float64 {
@@ -84,8 +92,8 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-func logarithm(above float64, f func(float64) float64) *Overload {
-	return On("double -> double", Row1(func(c *Call, x float64) float64 {
+func logarithm(above float64, f func(float64) float64) *kernel.Overload {
+	return kernel.On("double -> double", kernel.Row1(func(c *kernel.Call, x float64) float64 {
 		if x <= above {
 			c.Null()
 		}
@@ -109,7 +117,7 @@ func power(x, y float64) float64 {
 	return math.Pow(x, y)
 }
 
-func factorial(c *Call, n int32) int64 {
+func factorial(c *kernel.Call, n int32) int64 {
 	if n < 0 || n > 20 {
 		c.Null()
 		return 0
@@ -121,8 +129,8 @@ func factorial(c *Call, n int32) int64 {
 	return product
 }
 
-func widthBucket[T Number](c *Call, value, first, last T) int64 {
-	x, low, high, n := float64(value), float64(first), float64(last), Arg[int64](c, 3)
+func widthBucket[T kernel.Number](c *kernel.Call, value, first, last T) int64 {
+	x, low, high, n := float64(value), float64(first), float64(last), kernel.Arg[int64](c, 3)
 	if n <= 0 || n == math.MaxInt64 || low == high || math.IsNaN(x) || math.IsNaN(low-low+high-high) {
 		c.Null()
 		return 0
@@ -140,7 +148,7 @@ func widthBucket[T Number](c *Call, value, first, last T) int64 {
 }
 
 // convertBase reads digits up to the first that is none, as an unsigned number of 64 bits.
-func convertBase(c *Call, text string, from, to int32) string {
+func convertBase(c *kernel.Call, text string, from, to int32) string {
 	text = strings.Trim(text, " ")
 	if base := max(to, -to); text == "" || from < 2 || from > 36 || base < 2 || base > 36 {
 		c.Null()

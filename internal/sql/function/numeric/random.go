@@ -8,33 +8,37 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/function/murmur"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var randomFuncs = []*Func{
-	Define("rand|random([seed])", "A random number from 0 up to 1.", "rand(0) => 0.7604953758285915",
-		On("long!? -> double", Row(func(c *Call) float64 { return generator(c, 0).uniform() }).Safe()).Then(seeded)).Varying(PerRow),
-	Define("randn([seed])", "A random number from the standard normal distribution.", "round(randn(0), 6) => 1.603499",
-		On("long!? -> double", Row(func(c *Call) float64 { return generator(c, 0).normal() }).Safe()).Then(seeded)).Varying(PerRow),
-	Define("uniform(low, high[, seed])", "A random number from low up to high, of their type.", "uniform(10, 20, 0) => 17",
-		Rewrite("numeric!, numeric!, long!?", func(b *Binder, a []*expr.Expr) *expr.Expr {
+var randomFuncs = []*kernel.Func{
+	kernel.Define("rand|random([seed])", "A random number from 0 up to 1.", "rand(0) => 0.7604953758285915",
+		kernel.On("long!? -> double", kernel.Row(func(c *kernel.Call) float64 { return generator(c, 0).uniform() }).Safe()).Then(seeded)).Varying(kernel.PerRow),
+	kernel.Define("randn([seed])", "A random number from the standard normal distribution.", "round(randn(0), 6) => 1.603499",
+		kernel.On("long!? -> double", kernel.Row(func(c *kernel.Call) float64 { return generator(c, 0).normal() }).Safe()).Then(seeded)).Varying(kernel.PerRow),
+	kernel.Define("uniform(low, high[, seed])", "A random number from low up to high, of their type.", "uniform(10, 20, 0) => 17",
+		kernel.Rewrite("numeric!, numeric!, long!?", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			t, low := b.Unify(a[:2], 0, 1), b.Cast(a[0], types.Double)
 			return b.Cast(b.Call("+", low, b.Call("*", b.Call("-", b.Cast(a[1], types.Double), low), b.Call("rand", a[2:]...))), t)
 		})),
-	Define("randstr(length[, seed])", "Random letters and digits.", "length(randstr(3)) => 3", On("int!, long!? -> string", Row1(randomText)).Then(seeded)).Varying(PerRow),
-	Define("shuffle(array[, seed])", "The elements in random order.", "sort_array(shuffle(array(2, 1))) => [1, 2]", On("array<E>, long!? -> $0", Build(shuffle).Safe()).Then(seeded)).Varying(PerRow),
-	Define("uuid()", "A random UUID.", "length(uuid()) => 36", On("-> string", Row(func(*Call) string { return uuid.NewString() }).Safe())).Varying(PerRow),
-	Define("monotonically_increasing_id()", "A number that grows from row to row of a task, and that no other task of the stage gives.", "monotonically_increasing_id() => 0",
-		On("-> long", Row(func(c *Call) int64 { n := State[int64](c); *n++; return int64(c.Partition)<<33 + *n - 1 }).Safe())).Varying(PerRow),
-	Define("spark_partition_id()", "The number of the task that computes the row.", "spark_partition_id() => 0",
-		On("-> int", Row(func(c *Call) int32 { return int32(c.Partition) }).Safe())).Varying(PerRow),
+	kernel.Define("randstr(length[, seed])", "Random letters and digits.", "length(randstr(3)) => 3",
+		kernel.On("int!, long!? -> string", kernel.Row1(randomText)).Then(seeded)).Varying(kernel.PerRow),
+	kernel.Define("shuffle(array[, seed])", "The elements in random order.", "sort_array(shuffle(array(2, 1))) => [1, 2]",
+		kernel.On("array<E>, long!? -> $0", kernel.Build(shuffle).Safe()).Then(seeded)).Varying(kernel.PerRow),
+	kernel.Define("uuid()", "A random UUID.", "length(uuid()) => 36",
+		kernel.On("-> string", kernel.Row(func(*kernel.Call) string { return uuid.NewString() }).Safe())).Varying(kernel.PerRow),
+	kernel.Define("monotonically_increasing_id()", "A number that grows from row to row of a task, and that no other task of the stage gives.",
+		"monotonically_increasing_id() => 0",
+		kernel.On("-> long", kernel.Row(func(c *kernel.Call) int64 { n := kernel.State[int64](c); *n++; return int64(c.Partition)<<33 + *n - 1 }).Safe())).Varying(kernel.PerRow),
+	kernel.Define("spark_partition_id()", "The number of the task that computes the row.", "spark_partition_id() => 0",
+		kernel.On("-> int", kernel.Row(func(c *kernel.Call) int32 { return int32(c.Partition) }).Safe())).Varying(kernel.PerRow),
 }
 
 // seeded makes a null seed zero.
-func seeded(b *Binder, a []*expr.Expr) *expr.Expr {
+func seeded(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if n := len(a) - 1; n >= 0 && a[n].Type.Kind == types.KindLong && a[n].Value == nil {
 		a[n] = expr.Literal(types.Long, int64(0))
 	}
@@ -49,12 +53,12 @@ type xorshift struct {
 }
 
 // generator returns the call's generator, seeded by argument k if there is one.
-func generator(c *Call, k int) *xorshift {
-	g := State[xorshift](c)
+func generator(c *kernel.Call, k int) *xorshift {
+	g := kernel.State[xorshift](c)
 	if g.state == 0 {
 		seed := rand.Int64()
 		if k < len(c.Args) {
-			seed = Arg[int64](c, k)
+			seed = kernel.Arg[int64](c, k)
 		}
 		text := string(binary.BigEndian.AppendUint64(nil, uint64(seed+int64(c.Partition))))
 		low := murmur.Bytes(text, 0x3c074a61)
@@ -90,7 +94,7 @@ func (g *xorshift) normal() float64 {
 	}
 }
 
-func randomText(c *Call, length int32) string {
+func randomText(c *kernel.Call, length int32) string {
 	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	if length < 0 {
 		c.Raise("INVALID_PARAMETER_VALUE.LENGTH", "The length of randstr must not be negative.")
@@ -106,9 +110,9 @@ func randomText(c *Call, length int32) string {
 	return c.Keep(out)
 }
 
-func shuffle(c *Call, out *vector.Builder) {
+func shuffle(c *kernel.Call, out *vector.Builder) {
 	from, to := c.Span(0)
-	order := Sequence(to - from)
+	order := kernel.Sequence(to - from)
 	for i := range order {
 		j := i + int(generator(c, 1).uniform()*float64(len(order)-i))
 		order[i], order[j] = order[j], order[i]

@@ -6,12 +6,12 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-func (op operation) run(c *Call) *vector.Vector {
+func (op operation) run(c *kernel.Call) *vector.Vector {
 	c.BeginArgs()
 	switch a := c.Args[0].Data().(type) {
 	case []int8:
@@ -20,7 +20,7 @@ func (op operation) run(c *Call) *vector.Vector {
 		return integers(c, op, a)
 	case []int32:
 		if op == quotient {
-			return AsLongs(Whole(op.run)).Run(c)
+			return kernel.AsLongs(kernel.Whole(op.run)).Run(c)
 		}
 		return integers(c, op, a)
 	case []int64:
@@ -32,7 +32,7 @@ func (op operation) run(c *Call) *vector.Vector {
 	case []decimal.Int128:
 		return decimals(c, op, a)
 	}
-	return Row2(func(_ *Call, a, b types.CalendarInterval) types.CalendarInterval {
+	return kernel.Row2(func(_ *kernel.Call, a, b types.CalendarInterval) types.CalendarInterval {
 		if op == subtract {
 			b = negateInterval(b)
 		}
@@ -41,10 +41,10 @@ func (op operation) run(c *Call) *vector.Vector {
 }
 
 // overflowAt fails row i, unless it is null or its type wraps around in this mode.
-func overflowAt(c *Call, i int) {
+func overflowAt(c *kernel.Call, i int) {
 	switch t := c.Type; {
-	case !c.Visit(i) || !c.Checked && !IsUnits(t):
-	case IsUnits(t):
+	case !c.Visit(i) || !c.Checked && !kernel.IsUnits(t):
+	case kernel.IsUnits(t):
 		c.Raise("INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION", "The interval overflows in %s. Use a try_ function for a null.", c.Expr)
 	case t.Kind < types.KindInt && len(c.Args) == 2:
 		c.Raise("BINARY_ARITHMETIC_OVERFLOW", "%s overflows in %s. Use a wider type, or a try_ function for a null.", t.SQL(), c.Expr)
@@ -53,7 +53,7 @@ func overflowAt(c *Call, i int) {
 	}
 }
 
-func (op operation) zeroAt(c *Call, i int) {
+func (op operation) zeroAt(c *kernel.Call, i int) {
 	switch {
 	case !c.Visit(i):
 	case op >= remainder:
@@ -63,7 +63,7 @@ func (op operation) zeroAt(c *Call, i int) {
 	}
 }
 
-func integers[T Integer](c *Call, op operation, a []T) *vector.Vector {
+func integers[T kernel.Integer](c *kernel.Call, op operation, a []T) *vector.Vector {
 	b, out := vector.Values[T](c.Args[1])[:len(a)], make([]T, len(a))
 	switch op {
 	case add:
@@ -80,7 +80,7 @@ func integers[T Integer](c *Call, op operation, a []T) *vector.Vector {
 		}
 	case multiply:
 		for i, x := range a {
-			product, ok := MulExact(int64(x), int64(b[i]))
+			product, ok := kernel.MulExact(int64(x), int64(b[i]))
 			if out[i] = T(product); !ok || int64(out[i]) != product {
 				overflowAt(c, i)
 			}
@@ -91,7 +91,7 @@ func integers[T Integer](c *Call, op operation, a []T) *vector.Vector {
 	return vector.Of(c.Type, out, c.Nulls())
 }
 
-func divideIntegers[T Integer](c *Call, op operation, a, b, out []T) {
+func divideIntegers[T kernel.Integer](c *kernel.Call, op operation, a, b, out []T) {
 	for i, x := range a {
 		switch y := b[i]; {
 		case y == 0:
@@ -110,7 +110,7 @@ func divideIntegers[T Integer](c *Call, op operation, a, b, out []T) {
 	}
 }
 
-func floats[T Float](c *Call, op operation, a []T) *vector.Vector {
+func floats[T kernel.Float](c *kernel.Call, op operation, a []T) *vector.Vector {
 	b, out := vector.Values[T](c.Args[1])[:len(a)], make([]T, len(a))
 	for i, x := range a {
 		switch y := b[i]; {
@@ -133,7 +133,7 @@ func floats[T Float](c *Call, op operation, a []T) *vector.Vector {
 	return vector.Of(c.Type, out, c.Nulls())
 }
 
-func decimals(c *Call, op operation, a []decimal.Int128) *vector.Vector {
+func decimals(c *kernel.Call, op operation, a []decimal.Int128) *vector.Vector {
 	b, out := vector.Values[decimal.Int128](c.Args[1]), make([]decimal.Int128, len(a))
 	aScale, bScale, scale := c.Args[0].Type.Scale, c.Args[1].Type.Scale, c.Type.Scale
 	exactProduct := op == multiply && c.Type.Precision < types.MaxPrecision
@@ -160,7 +160,7 @@ func decimals(c *Call, op operation, a []decimal.Int128) *vector.Vector {
 	}
 	v := vector.Of(c.Type, out, c.Nulls())
 	if op == quotient {
-		return Apply(c, v, c.Type, func(_ *Call, d decimal.Int128) int64 { return d.Int64() })
+		return kernel.Apply(c, v, c.Type, func(_ *kernel.Call, d decimal.Int128) int64 { return d.Int64() })
 	}
 	return v
 }
@@ -186,12 +186,12 @@ func (op operation) decimal(x decimal.Int128, xScale int, y decimal.Int128, ySca
 }
 
 // negate flips the sign of every value, or of only the negative ones.
-func negate(onlyNegative bool) Maker {
-	whole := AsLongs(Row1(func(c *Call, n int64) int64 {
+func negate(onlyNegative bool) kernel.Maker {
+	whole := kernel.AsLongs(kernel.Row1(func(c *kernel.Call, n int64) int64 {
 		if onlyNegative && n >= 0 {
 			return n
 		}
-		if n == -1<<(Bits(c.Type)-1) {
+		if n == -1<<(kernel.Bits(c.Type)-1) {
 			overflowAt(c, c.Row)
 		}
 		return -n
@@ -200,8 +200,10 @@ func negate(onlyNegative bool) Maker {
 	if onlyNegative {
 		float, exact = math.Abs, decimal.Int128.Abs
 	}
-	m := ByKind(types.KindByte, whole, whole, whole, whole, Map1(func(f float32) float32 { return float32(float(float64(f))) }), Map1(float), Map1(exact), whole)
-	m.Fails = func(e *expr.Expr, s expr.Settings) bool { return s.ANSI && e.Type.IsIntegral() || IsUnits(e.Type) }
+	m := kernel.ByKind(types.KindByte, whole, whole, whole, whole, kernel.Map1(func(f float32) float32 { return float32(float(float64(f))) }), kernel.Map1(float), kernel.Map1(exact), whole)
+	m.Fails = func(e *expr.Expr, s expr.Settings) bool {
+		return s.ANSI && e.Type.IsIntegral() || kernel.IsUnits(e.Type)
+	}
 	return m
 }
 
@@ -210,11 +212,11 @@ func negateInterval(v types.CalendarInterval) types.CalendarInterval {
 }
 
 // scaleInterval multiplies or divides an interval by a number, rounding half up.
-func scaleInterval(op operation) []*Overload {
-	finish := func(c *Call, n int64, zero, ok bool) int64 {
+func scaleInterval(op operation) []*kernel.Overload {
+	finish := func(c *kernel.Call, n int64, zero, ok bool) int64 {
 		if zero && op == divide {
 			c.Raise("INTERVAL_DIVIDED_BY_ZERO", "Division by zero in %s. Use try_divide for a null.", c.Expr)
-		} else if !ok || !FitsBits(n, Bits(c.Type)) {
+		} else if !ok || !kernel.FitsBits(n, kernel.Bits(c.Type)) {
 			overflowAt(c, c.Row)
 		}
 		return n
@@ -225,32 +227,32 @@ func scaleInterval(op operation) []*Overload {
 		}
 		return x * by
 	}
-	exact := AsLongs(Row2(func(c *Call, n int64, by decimal.Int128) int64 {
+	exact := kernel.AsLongs(kernel.Row2(func(c *kernel.Call, n int64, by decimal.Int128) int64 {
 		if by.Sign() == 0 {
 			return finish(c, 0, true, true)
 		}
 		d, ok := op.decimal(decimal.FromInt64(n), 0, by, c.Args[1].Type.Scale, 0)
 		return finish(c, d.Int64(), false, ok && d.IsInt64())
 	}))
-	rough := AsLongs(Row2(func(c *Call, n int64, by float64) int64 {
+	rough := kernel.AsLongs(kernel.Row2(func(c *kernel.Call, n int64, by float64) int64 {
 		f := math.Round(apply(float64(n), by))
 		return finish(c, int64(f), by == 0, math.Abs(f) < 1<<63)
 	}))
-	byNumber := func(b *Binder, a []*expr.Expr) *expr.Expr {
-		if IsFloating(a[1].Type) {
+	byNumber := func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+		if kernel.IsFloating(a[1].Type) {
 			return b.Same([]*expr.Expr{a[0], b.Cast(a[1], types.Double)})
 		}
-		return b.Same([]*expr.Expr{a[0], b.Cast(a[1], DecimalFor(a[1].Type))})
+		return b.Same([]*expr.Expr{a[0], b.Cast(a[1], kernel.DecimalFor(a[1].Type))})
 	}
-	either := Failing(func(c *Call) *vector.Vector {
-		if IsFloating(c.Args[1].Type) {
+	either := kernel.Failing(func(c *kernel.Call) *vector.Vector {
+		if kernel.IsFloating(c.Args[1].Type) {
 			return rough.Run(c)
 		}
 		return exact.Run(c)
 	})
-	return []*Overload{
-		On("ym, numeric -> ym", either).Then(byNumber), On("dt, numeric -> dt", either).Then(byNumber),
-		On("interval, double -> interval", Row2(func(c *Call, v types.CalendarInterval, by float64) types.CalendarInterval {
+	return []*kernel.Overload{
+		kernel.On("ym, numeric -> ym", either).Then(byNumber), kernel.On("dt, numeric -> dt", either).Then(byNumber),
+		kernel.On("interval, double -> interval", kernel.Row2(func(c *kernel.Call, v types.CalendarInterval, by float64) types.CalendarInterval {
 			if op == divide && by == 0 {
 				c.Fail("INTERVAL_DIVIDED_BY_ZERO", "Division by zero in %s. Use try_divide for a null.", c.Expr)
 			}

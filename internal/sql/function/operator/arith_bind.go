@@ -7,47 +7,50 @@ import (
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
 // Funcs holds the operators and conditionals.
 var Funcs = slices.Concat(arithmeticFuncs, bitFuncs, comparisonFuncs, conditionalFuncs, miscFuncs)
 
-var arithmeticFuncs = []*Func{
-	Define("+(a + b)", "Adds numbers or intervals, or moves a date or timestamp.", "1 + 2 => 3", arithmetic(add).Then(bindAdd)),
-	Define("-(a - b)", "Subtracts. Two dates or timestamps give an interval.", "DATE'2024-03-01' - DATE'2024-02-01' => INTERVAL '29' DAY", arithmetic(subtract).Then(bindSubtract)),
-	Define("*(a * b)", "Multiplies a number or an interval.", "1.5 * 3 => 4.5", arithmetic(multiply).Then(bindMultiply)),
-	Define("/(a / b)", "Divides, keeping the fraction.", "7 / 2 => 3.5", arithmetic(divide).Then(bindDivide)),
-	Define("div(a div b)", "Divides and drops the fraction.", "7 div 2 => 3", arithmetic(quotient).Then(bindQuotient)),
-	Define("%|mod(a % b)", "The remainder, with the sign of a.", "-7 % 3 => -1", arithmetic(remainder).Then(remainder.bind)),
-	Define("pmod(a, b)", "The remainder, made positive.", "pmod(-7, 3) => 2", arithmetic(modulus).Then(modulus.bind)),
-	Define("try_add(a, b)", "a + b, or null on overflow.", "try_add(2147483647, 1) => NULL", lenient("+")),
-	Define("try_subtract(a, b)", "a - b, or null on overflow.", "try_subtract(3, 1) => 2", lenient("-")),
-	Define("try_multiply(a, b)", "a * b, or null on overflow.", "try_multiply(65536, 65536) => NULL", lenient("*")),
-	Define("try_divide(a, b)", "a / b, or null where b is zero.", "try_divide(1, 0) => NULL", lenient("/")),
-	Define("try_mod(a, b)", "a % b, or null where b is zero.", "try_mod(1, 0) => NULL", lenient("%")),
-	Define("negative(x)", "The opposite of a number or interval, as -x is.", "negative(2) => -2", append(signed(negate(false)), On("interval -> $0", Map1(negateInterval)))...),
-	Define("abs(x)", "The magnitude of a number or interval.", "abs(-1.5) => 1.5", signed(negate(true))...),
-	Define("positive(x)", "Its argument, as +x is.", "positive(2) => 2", append(signed(Relabel), On("interval -> $0", Relabel))...),
-	Internal("multiply_interval", scaleInterval(multiply)...),
-	Internal("divide_interval", scaleInterval(divide)...),
+var arithmeticFuncs = []*kernel.Func{
+	kernel.Define("+(a + b)", "Adds numbers or intervals, or moves a date or timestamp.", "1 + 2 => 3", arithmetic(add).Then(bindAdd)),
+	kernel.Define("-(a - b)", "Subtracts. Two dates or timestamps give an interval.", "DATE'2024-03-01' - DATE'2024-02-01' => INTERVAL '29' DAY",
+		arithmetic(subtract).Then(bindSubtract)),
+	kernel.Define("*(a * b)", "Multiplies a number or an interval.", "1.5 * 3 => 4.5", arithmetic(multiply).Then(bindMultiply)),
+	kernel.Define("/(a / b)", "Divides, keeping the fraction.", "7 / 2 => 3.5", arithmetic(divide).Then(bindDivide)),
+	kernel.Define("div(a div b)", "Divides and drops the fraction.", "7 div 2 => 3", arithmetic(quotient).Then(bindQuotient)),
+	kernel.Define("%|mod(a % b)", "The remainder, with the sign of a.", "-7 % 3 => -1", arithmetic(remainder).Then(remainder.bind)),
+	kernel.Define("pmod(a, b)", "The remainder, made positive.", "pmod(-7, 3) => 2", arithmetic(modulus).Then(modulus.bind)),
+	kernel.Define("try_add(a, b)", "a + b, or null on overflow.", "try_add(2147483647, 1) => NULL", lenient("+")),
+	kernel.Define("try_subtract(a, b)", "a - b, or null on overflow.", "try_subtract(3, 1) => 2", lenient("-")),
+	kernel.Define("try_multiply(a, b)", "a * b, or null on overflow.", "try_multiply(65536, 65536) => NULL", lenient("*")),
+	kernel.Define("try_divide(a, b)", "a / b, or null where b is zero.", "try_divide(1, 0) => NULL", lenient("/")),
+	kernel.Define("try_mod(a, b)", "a % b, or null where b is zero.", "try_mod(1, 0) => NULL", lenient("%")),
+	kernel.Define("negative(x)", "The opposite of a number or interval, as -x is.", "negative(2) => -2",
+		append(signed(negate(false)), kernel.On("interval -> $0", kernel.Map1(negateInterval)))...),
+	kernel.Define("abs(x)", "The magnitude of a number or interval.", "abs(-1.5) => 1.5", signed(negate(true))...),
+	kernel.Define("positive(x)", "Its argument, as +x is.", "positive(2) => 2",
+		append(signed(kernel.Relabel), kernel.On("interval -> $0", kernel.Relabel))...),
+	kernel.Internal("multiply_interval", scaleInterval(multiply)...),
+	kernel.Internal("divide_interval", scaleInterval(divide)...),
 }
 
 // lenient also gives null for an operand that its implicit cast refuses.
-func lenient(operator string) *Overload {
-	return Rewrite("any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
-		return expr.MapArgs(Try(b.Call(operator, a...)), func(arg *expr.Expr) *expr.Expr {
+func lenient(operator string) *kernel.Overload {
+	return kernel.Rewrite("any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+		return expr.MapArgs(kernel.Try(b.Call(operator, a...)), func(arg *expr.Expr) *expr.Expr {
 			if b.ANSI && arg.IsCall("cast") && !slices.Contains(a, arg) {
-				return Try(arg)
+				return kernel.Try(arg)
 			}
 			return arg
 		})
 	})
 }
 
-func signed(m Maker) []*Overload {
-	return []*Overload{On("numeric -> $0", m), On("ym -> $0", m), On("dt -> $0", m)}
+func signed(m kernel.Maker) []*kernel.Overload {
+	return []*kernel.Overload{kernel.On("numeric -> $0", m), kernel.On("ym -> $0", m), kernel.On("dt -> $0", m)}
 }
 
 // operation is an arithmetic operator.
@@ -63,20 +66,20 @@ const (
 	modulus
 )
 
-func arithmetic(op operation) *Overload {
-	return On("any, any", Maker{Run: op.run, Cheap: op <= multiply, Fails: func(e *expr.Expr, s expr.Settings) bool {
+func arithmetic(op operation) *kernel.Overload {
+	return kernel.On("any, any", kernel.Maker{Run: op.run, Cheap: op <= multiply, Fails: func(e *expr.Expr, s expr.Settings) bool {
 		switch t := e.Type; {
 		case op >= divide && t.Kind != types.KindDecimal && isSafeDivisor(e.Args[1]):
 			return false
-		case op <= multiply && (IsFloating(t) || t.Kind == types.KindDecimal && t.Precision < types.MaxPrecision):
+		case op <= multiply && (kernel.IsFloating(t) || t.Kind == types.KindDecimal && t.Precision < types.MaxPrecision):
 			return false
 		}
-		return s.ANSI || IsInterval(e.Args[0].Type)
+		return s.ANSI || kernel.IsInterval(e.Args[0].Type)
 	}})
 }
 
 func isSafeDivisor(e *expr.Expr) bool {
-	n, _ := WholeValue(e)
+	n, _ := kernel.WholeValue(e)
 	f, _ := e.Value.(float64)
 	return n > 0 || f > 0
 }
@@ -84,15 +87,15 @@ func isSafeDivisor(e *expr.Expr) bool {
 func isText(t *types.Type) bool { return t.Kind == types.KindString }
 func isVoid(t *types.Type) bool { return t.Kind == types.KindNull }
 
-func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindAdd(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	l, r := a[0], a[1]
-	if IsInterval(l.Type) && !IsInterval(r.Type) || IsDatetime(r.Type) && !IsDatetime(l.Type) {
+	if kernel.IsInterval(l.Type) && !kernel.IsInterval(r.Type) || kernel.IsDatetime(r.Type) && !kernel.IsDatetime(l.Type) {
 		l, r = r, l
 	}
 	switch {
 	case movable(l.Type, r.Type):
 		return move(b, l, r)
-	case IsDatetime(l.Type) && isVoid(r.Type):
+	case kernel.IsDatetime(l.Type) && isVoid(r.Type):
 		return move(b, l, b.Cast(r, types.DayTime))
 	case l.Type.Kind == types.KindDate && !isText(r.Type):
 		return b.Call("date_add", l, r)
@@ -101,11 +104,11 @@ func bindAdd(b *Binder, a []*expr.Expr) *expr.Expr {
 }
 
 func movable(start, by *types.Type) bool {
-	return IsInterval(by) && (IsDatetime(start) || isText(start) && by.Kind != types.KindYearMonth)
+	return kernel.IsInterval(by) && (kernel.IsDatetime(start) || isText(start) && by.Kind != types.KindYearMonth)
 }
 
 // move adds an interval to a date, a timestamp or a string that spells one.
-func move(b *Binder, start, by *expr.Expr) *expr.Expr {
+func move(b *kernel.Binder, start, by *expr.Expr) *expr.Expr {
 	switch t := by.Type; {
 	case isText(start.Type):
 		return b.Cast(b.Call("add_interval", b.Cast(start, types.Timestamp), by), types.String)
@@ -115,13 +118,13 @@ func move(b *Binder, start, by *expr.Expr) *expr.Expr {
 	return b.Call("add_interval", start, by)
 }
 
-func bindSubtract(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindSubtract(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	switch l, r := a[0].Type, a[1].Type; {
 	case movable(l, r):
 		return move(b, a[0], b.Call("negative", a[1]))
 	case !b.ANSI && (isText(r) || isText(l) && r.IsTimestamp()):
 	case l.IsTimestamp() || r.IsTimestamp():
-		if t := Wider(l, r, true, true); t != nil {
+		if t := kernel.Wider(l, r, true, true); t != nil {
 			if l.Kind == types.KindTimestampNTZ || r.Kind == types.KindTimestampNTZ {
 				t = types.TimestampNTZ
 			}
@@ -137,48 +140,48 @@ func bindSubtract(b *Binder, a []*expr.Expr) *expr.Expr {
 	return subtract.bind(b, a)
 }
 
-func bindMultiply(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindMultiply(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	switch {
-	case IsInterval(a[0].Type):
+	case kernel.IsInterval(a[0].Type):
 		return b.Call("multiply_interval", a...)
-	case IsInterval(a[1].Type):
+	case kernel.IsInterval(a[1].Type):
 		return b.Call("multiply_interval", a[1], a[0])
 	}
 	return multiply.bind(b, a)
 }
 
-func bindDivide(b *Binder, a []*expr.Expr) *expr.Expr {
-	if IsInterval(a[0].Type) {
+func bindDivide(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if kernel.IsInterval(a[0].Type) {
 		return b.Call("divide_interval", a...)
 	}
 	return divide.bind(b, a)
 }
 
-func bindQuotient(b *Binder, a []*expr.Expr) *expr.Expr {
-	if e := quotient.bind(b, a); !IsFloating(e.Type) {
+func bindQuotient(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if e := quotient.bind(b, a); !kernel.IsFloating(e.Type) {
 		return b.Result(types.Long, e.Args...)
 	}
 	return b.Mismatch("BINARY_OP_WRONG_TYPE", "div takes whole numbers, decimals or intervals, not %s", b.Types())
 }
 
-func (op operation) bind(b *Binder, a []*expr.Expr) *expr.Expr {
-	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
+func (op operation) bind(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	l, r := kernel.TypeBeside(a[0], a[1].Type), kernel.TypeBeside(a[1], a[0].Type)
 	if !b.ANSI && isText(l) {
 		a[0], l = b.Cast(a[0], types.Double), types.Double
 	}
 	if !b.ANSI && isText(r) {
 		a[1], r = b.Cast(a[1], types.Double), types.Double
 	}
-	t := Wider(l, r, b.ANSI, true)
+	t := kernel.Wider(l, r, b.ANSI, true)
 	switch {
 	case t == nil:
 		return b.Mismatch("BINARY_OP_DIFF_TYPES", "the operands have types that do not mix: %s", b.Types())
-	case IsInterval(t) && (op <= subtract || op == quotient && IsUnits(t)):
+	case kernel.IsInterval(t) && (op <= subtract || op == quotient && kernel.IsUnits(t)):
 	case t.Kind == types.KindDecimal:
 		if isVoid(l) || isVoid(r) {
 			l, r = t, t
 		}
-		l, r = DecimalFor(l), DecimalFor(r)
+		l, r = kernel.DecimalFor(l), kernel.DecimalFor(r)
 		return b.Result(op.decimalType(l, r), b.Cast(a[0], l), b.Cast(a[1], r))
 	case op == quotient && (t.IsIntegral() || isVoid(t)):
 		t = types.Long

@@ -6,30 +6,32 @@ import (
 
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var comparisonFuncs = []*Func{
-	Define("=|==(a = b)", "Whether two values are equal. NaN equals itself.", "1 = 1.0 => true", comparison(equal)),
-	Define("!=|<>(a != b)", "Whether two values differ.", "1 != 2 => true", comparison(less|greater)),
-	Define("<(a < b)", "Whether a is less than b.", "'a' < 'b' => true", comparison(less)),
-	Define("<=(a <= b)", "Whether a is at most b.", "2 <= 2 => true", comparison(less|equal)),
-	Define(">(a > b)", "Whether a is greater than b.", "array(1, 2) > array(1) => true", comparison(greater)),
-	Define(">=(a >= b)", "Whether a is at least b.", "1 >= 2 => false", comparison(greater|equal)),
-	Define("<=>|equal_null(a <=> b)", "Whether two values are equal or both null.", "NULL <=> NULL => true",
-		On("any, any -> boolean", Maker{Run: equalOrBothNull, Cheap: true}).Then(equal.bind)),
-	Define("between(x between low AND high)", "Whether x is at least low and at most high.", "2 BETWEEN 1 AND 3 => true",
-		Rewrite("any, any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+var comparisonFuncs = []*kernel.Func{
+	kernel.Define("=|==(a = b)", "Whether two values are equal. NaN equals itself.", "1 = 1.0 => true", comparison(equal)),
+	kernel.Define("!=|<>(a != b)", "Whether two values differ.", "1 != 2 => true", comparison(less|greater)),
+	kernel.Define("<(a < b)", "Whether a is less than b.", "'a' < 'b' => true", comparison(less)),
+	kernel.Define("<=(a <= b)", "Whether a is at most b.", "2 <= 2 => true", comparison(less|equal)),
+	kernel.Define(">(a > b)", "Whether a is greater than b.", "array(1, 2) > array(1) => true", comparison(greater)),
+	kernel.Define(">=(a >= b)", "Whether a is at least b.", "1 >= 2 => false", comparison(greater|equal)),
+	kernel.Define("<=>|equal_null(a <=> b)", "Whether two values are equal or both null.", "NULL <=> NULL => true",
+		kernel.On("any, any -> boolean", kernel.Maker{Run: equalOrBothNull, Cheap: true}).Then(equal.bind)),
+	kernel.Define("between(x between low AND high)", "Whether x is at least low and at most high.", "2 BETWEEN 1 AND 3 => true",
+		kernel.Rewrite("any, any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			return b.Call("and", b.Call(">=", a[0], a[1]), b.Call("<=", a[0], a[2]))
 		})),
-	Define("in(x in (values))", "Whether x equals one of the values; null if it might.", "2 IN (1, 2) => true",
-		On("any, any... -> boolean", Maker{Lazy: compileIn}).Then(bindIn)),
-	Define("isnull(x)", "Whether x is null.", "isnull(NULL) => true", On("any -> boolean", nullTest(true))),
-	Define("isnotnull(x)", "Whether x is not null.", "isnotnull(1) => true", On("any -> boolean", nullTest(false))),
-	Define("greatest(a, b, ...)", "The greatest value that is not null.", "greatest(1, NULL, 3) => 3", On("E~, E~, E~... -> E", extreme(1)).Then(Ordered)),
-	Define("least(a, b, ...)", "The least value that is not null.", "least(1, NULL, 3) => 1", On("E~, E~, E~... -> E", extreme(-1)).Then(Ordered)),
+	kernel.Define("in(x in (values))", "Whether x equals one of the values; null if it might.", "2 IN (1, 2) => true",
+		kernel.On("any, any... -> boolean", kernel.Maker{Lazy: compileIn}).Then(bindIn)),
+	kernel.Define("isnull(x)", "Whether x is null.", "isnull(NULL) => true", kernel.On("any -> boolean", nullTest(true))),
+	kernel.Define("isnotnull(x)", "Whether x is not null.", "isnotnull(1) => true", kernel.On("any -> boolean", nullTest(false))),
+	kernel.Define("greatest(a, b, ...)", "The greatest value that is not null.", "greatest(1, NULL, 3) => 3",
+		kernel.On("E~, E~, E~... -> E", extreme(1)).Then(kernel.Ordered)),
+	kernel.Define("least(a, b, ...)", "The least value that is not null.", "least(1, NULL, 3) => 1",
+		kernel.On("E~, E~, E~... -> E", extreme(-1)).Then(kernel.Ordered)),
 }
 
 // outcomes is the set of orders for which a comparison is true.
@@ -41,17 +43,17 @@ const (
 	greater
 )
 
-func comparison(want outcomes) *Overload {
-	return On("any, any -> boolean", Maker{Cheap: true, Run: func(c *Call) *vector.Vector {
+func comparison(want outcomes) *kernel.Overload {
+	return kernel.On("any, any -> boolean", kernel.Maker{Cheap: true, Run: func(c *kernel.Call) *vector.Vector {
 		return vector.Of(c.Type, want.compare(c.Args[0], c.Args[1]), vector.EitherNull(c.Args[0].Nulls, c.Args[1].Nulls))
 	}}).Then(want.bind)
 }
 
 func (want outcomes) isEquality() bool { return want == equal || want == less|greater }
 
-func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
-	l, r := TypeBeside(a[0], a[1].Type), TypeBeside(a[1], a[0].Type)
-	t := Wider(l, ByPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
+func (want outcomes) bind(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	l, r := kernel.TypeBeside(a[0], a[1].Type), kernel.TypeBeside(a[1], a[0].Type)
+	t := kernel.Wider(l, kernel.ByPosition(r, l), b.ANSI, b.ANSI && !l.IsNested())
 	if isText(r) || r.Kind == types.KindBoolean && !isText(l) {
 		l, r = r, l
 	}
@@ -59,13 +61,13 @@ func (want outcomes) bind(b *Binder, a []*expr.Expr) *expr.Expr {
 	case t != nil || b.ANSI:
 	case isText(l) && r.Kind == types.KindDecimal:
 		t = types.Double
-	case isText(l) && !r.IsNested() && !IsInterval(r), l.Kind == types.KindBoolean && r.IsNumeric() && want.isEquality():
+	case isText(l) && !r.IsNested() && !kernel.IsInterval(r), l.Kind == types.KindBoolean && r.IsNumeric() && want.isEquality():
 		t = r
 	}
 	switch {
 	case t == nil:
 		return b.Mismatch("BINARY_OP_DIFF_TYPES", "the operands have types that do not mix: %s", b.Types())
-	case !Orderable(t):
+	case !kernel.Orderable(t):
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
 	}
 	return b.Result(types.Boolean, b.Cast(a[0], t), b.Cast(a[1], t))
@@ -113,7 +115,7 @@ func compareOrdered[T cmp.Ordered](want outcomes, a, b []T) []bool {
 	return out
 }
 
-func equalOrBothNull(c *Call) *vector.Vector {
+func equalOrBothNull(c *kernel.Call) *vector.Vector {
 	a, b := c.Args[0], c.Args[1]
 	out := equal.compare(a, b)
 	for i, null := range vector.EitherNull(a.Nulls, b.Nulls) {
@@ -124,8 +126,8 @@ func equalOrBothNull(c *Call) *vector.Vector {
 	return vector.Of(c.Type, out, nil)
 }
 
-func nullTest(wantNull bool) Maker {
-	return Maker{Cheap: true, Run: func(c *Call) *vector.Vector {
+func nullTest(wantNull bool) kernel.Maker {
+	return kernel.Maker{Cheap: true, Run: func(c *kernel.Call) *vector.Vector {
 		out := make([]bool, c.Rows)
 		for i := range out {
 			out[i] = c.Args[0].IsNull(i) == wantNull
@@ -134,8 +136,8 @@ func nullTest(wantNull bool) Maker {
 	}}
 }
 
-func extreme(sign int) Maker {
-	return Build(func(c *Call, out *vector.Builder) {
+func extreme(sign int) kernel.Maker {
+	return kernel.Build(func(c *kernel.Call, out *vector.Builder) {
 		best := c.Args[0]
 		for _, arg := range c.Args[1:] {
 			if !arg.IsNull(c.Row) && (best.IsNull(c.Row) || vector.Compare(arg, c.Row, best, c.Row) == sign) {
@@ -146,20 +148,20 @@ func extreme(sign int) Maker {
 	}).Safe()
 }
 
-func bindIn(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindIn(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	for i, arg := range a {
-		a[i] = b.Cast(arg, ByPosition(arg.Type, a[0].Type))
+		a[i] = b.Cast(arg, kernel.ByPosition(arg.Type, a[0].Type))
 	}
-	if t := b.Unify(a, 0, 1); !Orderable(t) {
+	if t := b.Unify(a, 0, 1); !kernel.Orderable(t) {
 		return b.Mismatch("INVALID_ORDERING_TYPE", "values of %s cannot be compared", t.SQL())
 	}
 	return b.Same(a)
 }
 
 // compileIn looks literals up in a set, and compares the other values one by one.
-func compileIn(c *Call) Evaluator {
+func compileIn(c *kernel.Call) kernel.Evaluator {
 	subject, literals := c.Compile(c.Expr.Args[0]), vector.NewBuilder(c.Expr.Args[0].Type, 0)
-	var others []*Branch
+	var others []*kernel.Branch
 	hasNull := false
 	for _, arg := range c.Expr.Args[1:] {
 		switch {
@@ -181,7 +183,7 @@ func compileIn(c *Call) Evaluator {
 		if !hasNull && others == nil {
 			return vector.Of(c.Type, found, v.Nulls), nil
 		}
-		unknown, open := slices.Repeat([]bool{hasNull}, b.Rows), Sequence(b.Rows)
+		unknown, open := slices.Repeat([]bool{hasNull}, b.Rows), kernel.Sequence(b.Rows)
 		for _, other := range others {
 			open = slices.DeleteFunc(open, func(row int32) bool { return found[row] || v.IsNull(int(row)) })
 			w, err := other.At(b, open)

@@ -6,33 +6,37 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var conditionalFuncs = []*Func{
-	Define("and(a and b)", "False if either is, else null if either is.", "NULL AND false => false", On("boolean, boolean -> boolean", connective(false))),
-	Define("or(a or b)", "True if either is, else null if either is.", "NULL OR true => true", On("boolean, boolean -> boolean", connective(true))),
-	Define("not|!(not a)", "The opposite truth value.", "NOT true => false", On("boolean -> boolean", Maker{Run: not, Cheap: true})),
-	Define("when|case(CASE when c THEN v ... [ELSE e] END)", "The value of the first condition that is true.", "CASE WHEN 1 > 2 THEN 'a' ELSE 'b' END => b",
-		On("any, any, any...", Maker{Lazy: compileWhen}).Then(bindWhen)),
-	Define("if(condition, a, b)", "a if the condition is true, else b.", "if(1 < 2, 'yes', 'no') => yes", alias("any, any, any", "when")),
-	Define("coalesce(a, ...)", "The first value that is not null.", "coalesce(NULL, 1, 2) => 1", On("T, T... -> T", Maker{Lazy: compileCoalesce})),
-	Define("nvl|ifnull(a, b)", "a, or b if a is null.", "nvl(NULL, 2) => 2", alias("any, any", "coalesce")),
-	Define("nvl2(x, a, b)", "a if x is not null, else b.", "nvl2(NULL, 1, 2) => 2",
-		Rewrite("any, any, any", func(b *Binder, a []*expr.Expr) *expr.Expr {
+var conditionalFuncs = []*kernel.Func{
+	kernel.Define("and(a and b)", "False if either is, else null if either is.", "NULL AND false => false",
+		kernel.On("boolean, boolean -> boolean", connective(false))),
+	kernel.Define("or(a or b)", "True if either is, else null if either is.", "NULL OR true => true",
+		kernel.On("boolean, boolean -> boolean", connective(true))),
+	kernel.Define("not|!(not a)", "The opposite truth value.", "NOT true => false", kernel.On("boolean -> boolean", kernel.Maker{Run: not, Cheap: true})),
+	kernel.Define("when|case(CASE when c THEN v ... [ELSE e] END)", "The value of the first condition that is true.",
+		"CASE WHEN 1 > 2 THEN 'a' ELSE 'b' END => b",
+		kernel.On("any, any, any...", kernel.Maker{Lazy: compileWhen}).Then(bindWhen)),
+	kernel.Define("if(condition, a, b)", "a if the condition is true, else b.", "if(1 < 2, 'yes', 'no') => yes", alias("any, any, any", "when")),
+	kernel.Define("coalesce(a, ...)", "The first value that is not null.", "coalesce(NULL, 1, 2) => 1",
+		kernel.On("T, T... -> T", kernel.Maker{Lazy: compileCoalesce})),
+	kernel.Define("nvl|ifnull(a, b)", "a, or b if a is null.", "nvl(NULL, 2) => 2", alias("any, any", "coalesce")),
+	kernel.Define("nvl2(x, a, b)", "a if x is not null, else b.", "nvl2(NULL, 1, 2) => 2",
+		kernel.Rewrite("any, any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			return b.Call("when", b.Call("isnotnull", a[0]), a[1], a[2])
 		})),
-	Define("nullif(a, b)", "Null if a equals b, else a.", "nullif(2, 2) => NULL", On("any, any", Failing(nullIf)).Then(bindNullIf)),
-	Define("nullifzero(x)", "Null if x is zero, else x.", "nullifzero(0) => NULL",
-		Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Call("nullif", a[0], Int(0)) })),
-	Define("zeroifnull(x)", "Zero if x is null, else x.", "zeroifnull(NULL) => 0",
-		Rewrite("any", func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Call("coalesce", a[0], Int(0)) })),
-	Define("isnan(x)", "Whether x is NaN.", "isnan(double('NaN')) => true",
-		On("double~ -> boolean", Row(func(c *Call) bool { return !c.IsNull(0) && math.IsNaN(Arg[float64](c, 0)) }).Safe())),
-	Define("nanvl(a, b)", "a, or b if a is NaN.", "nanvl(double('NaN'), 1) => 1.0",
-		On("numeric, numeric~", ByKind(types.KindFloat, Row2(nanOr[float32]), Row2(nanOr[float64])).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	kernel.Define("nullif(a, b)", "Null if a equals b, else a.", "nullif(2, 2) => NULL", kernel.On("any, any", kernel.Failing(nullIf)).Then(bindNullIf)),
+	kernel.Define("nullifzero(x)", "Null if x is zero, else x.", "nullifzero(0) => NULL",
+		kernel.Rewrite("any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return b.Call("nullif", a[0], kernel.Int(0)) })),
+	kernel.Define("zeroifnull(x)", "Zero if x is null, else x.", "zeroifnull(NULL) => 0",
+		kernel.Rewrite("any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return b.Call("coalesce", a[0], kernel.Int(0)) })),
+	kernel.Define("isnan(x)", "Whether x is NaN.", "isnan(double('NaN')) => true",
+		kernel.On("double~ -> boolean", kernel.Row(func(c *kernel.Call) bool { return !c.IsNull(0) && math.IsNaN(kernel.Arg[float64](c, 0)) }).Safe())),
+	kernel.Define("nanvl(a, b)", "a, or b if a is NaN.", "nanvl(double('NaN'), 1) => 1.0",
+		kernel.On("numeric, numeric~", kernel.ByKind(types.KindFloat, kernel.Row2(nanOr[float32]), kernel.Row2(nanOr[float64])).Safe()).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			if a[0].Type.Kind == types.KindFloat && a[1].Type.Kind == types.KindFloat {
 				return b.Result(types.Float, a...)
 			}
@@ -40,11 +44,11 @@ var conditionalFuncs = []*Func{
 		})),
 }
 
-func alias(sig, name string) *Overload {
-	return Rewrite(sig, func(b *Binder, a []*expr.Expr) *expr.Expr { return b.Call(name, a...) })
+func alias(sig, name string) *kernel.Overload {
+	return kernel.Rewrite(sig, func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return b.Call(name, a...) })
 }
 
-func nanOr[T Float](c *Call, a, b T) T {
+func nanOr[T kernel.Float](c *kernel.Call, a, b T) T {
 	if !math.IsNaN(float64(a)) {
 		return a
 	}
@@ -54,7 +58,7 @@ func nanOr[T Float](c *Call, a, b T) T {
 	return b
 }
 
-func not(c *Call) *vector.Vector {
+func not(c *kernel.Call) *vector.Vector {
 	out := make([]bool, c.Rows)
 	for i, value := range vector.Values[bool](c.Args[0]) {
 		out[i] = !value
@@ -63,8 +67,8 @@ func not(c *Call) *vector.Vector {
 }
 
 // connective is AND or OR, by the value that decides it.
-func connective(decides bool) Maker {
-	return Maker{Cheap: true, Lazy: func(c *Call) Evaluator {
+func connective(decides bool) kernel.Maker {
+	return kernel.Maker{Cheap: true, Lazy: func(c *kernel.Call) kernel.Evaluator {
 		left, right := c.Compile(c.Expr.Args[0]), c.Branch(c.Expr.Args[1])
 		var open []int32
 		return func(b *vector.Batch) (*vector.Vector, error) {
@@ -114,7 +118,7 @@ func (p part) index(k int, row int32) int {
 	return k
 }
 
-func partOf(br *Branch, b *vector.Batch, rows []int32) (p part, err error) {
+func partOf(br *kernel.Branch, b *vector.Batch, rows []int32) (p part, err error) {
 	if p.whole = len(rows) == b.Rows || br.Free && len(rows) > b.Rows/4; p.whole {
 		p.Vector, err = br.All(b)
 	} else {
@@ -143,7 +147,7 @@ func (m *mosaic) add(p part, rows []int32) {
 
 func (m *mosaic) finish() *vector.Vector { return vector.Concat(m.parts...).TakeOrNull(m.source) }
 
-func bindWhen(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindWhen(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	hasElse := len(a)%2 == 1
 	if hasElse {
 		a = slices.Insert(a, len(a)-1, expr.Literal(types.Boolean, true))
@@ -161,17 +165,17 @@ func bindWhen(b *Binder, a []*expr.Expr) *expr.Expr {
 	return b.Result(t, a...)
 }
 
-func branches(c *Call) (all []*Branch) {
+func branches(c *kernel.Call) (all []*kernel.Branch) {
 	for _, arg := range c.Expr.Args {
 		all = append(all, c.Branch(arg))
 	}
 	return all
 }
 
-func compileWhen(c *Call) Evaluator {
+func compileWhen(c *kernel.Call) kernel.Evaluator {
 	all := branches(c)
 	return func(b *vector.Batch) (*vector.Vector, error) {
-		out, open, taken := newMosaic(c.Type, b.Rows), Sequence(b.Rows), make([]int32, b.Rows)
+		out, open, taken := newMosaic(c.Type, b.Rows), kernel.Sequence(b.Rows), make([]int32, b.Rows)
 		for i := 0; i < len(all) && len(open) > 0; i += 2 {
 			rows, value := open, all[i]
 			if i+1 < len(all) {
@@ -207,10 +211,10 @@ func (p part) split(rows, taken []int32) (yes, no []int32) {
 	return taken[:n], rows[:len(rows)-n]
 }
 
-func compileCoalesce(c *Call) Evaluator {
+func compileCoalesce(c *kernel.Call) kernel.Evaluator {
 	all := branches(c)
 	return func(b *vector.Batch) (*vector.Vector, error) {
-		out, open := newMosaic(c.Type, b.Rows), Sequence(b.Rows)
+		out, open := newMosaic(c.Type, b.Rows), kernel.Sequence(b.Rows)
 		for _, br := range all {
 			p, err := partOf(br, b, open)
 			if err != nil || len(open) == b.Rows && p.Nulls == nil {
@@ -232,7 +236,7 @@ func compileCoalesce(c *Call) Evaluator {
 }
 
 // bindNullIf casts only b, so that a is computed once however deeply calls nest.
-func bindNullIf(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindNullIf(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	test := b.Call("=", a...)
 	if test.Op != expr.OpCall {
 		return test
@@ -240,7 +244,7 @@ func bindNullIf(b *Binder, a []*expr.Expr) *expr.Expr {
 	return b.Result(a[0].Type, a[0], test.Args[1])
 }
 
-func nullIf(c *Call) *vector.Vector {
+func nullIf(c *kernel.Call) *vector.Vector {
 	a, b := cast.Vector(c, c.Args[0], c.Args[1].Type), c.Args[1]
 	nulls := equal.compare(a, b)
 	for i, same := range nulls {

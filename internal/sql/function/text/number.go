@@ -7,7 +7,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -32,10 +32,10 @@ func compileNumberFormat(format string) (*numberFormat, error) {
 		}
 	}
 	return &numberFormat{}, sqlerr.New("INVALID_FORMAT.UNEXPECTED_TOKEN",
-		"The number format %s is not valid. Write a sign (S or MI), $, up to 38 digits (0 or 9) with commas and a point, and a sign (S, MI or PR), in that order.", Quote(format))
+		"The number format %s is not valid. Write a sign (S or MI), $, up to 38 digits (0 or 9) with commas and a point, and a sign (S, MI or PR), in that order.", kernel.Quote(format))
 }
 
-func bindNumberFormat(b *Binder, e *expr.Expr) *numberFormat {
+func bindNumberFormat(b *kernel.Binder, e *expr.Expr) *numberFormat {
 	format, ok := e.Value.(string)
 	f, err := compileNumberFormat(format)
 	if ok && err != nil {
@@ -44,13 +44,13 @@ func bindNumberFormat(b *Binder, e *expr.Expr) *numberFormat {
 	return f
 }
 
-func parseNumber(c *Call, text, format string) decimal.Int128 {
-	f, _ := Memo(c, format, compileNumberFormat)
+func parseNumber(c *kernel.Call, text, format string) decimal.Int128 {
+	f, _ := kernel.Memo(c, format, compileNumberFormat)
 	digits, negative, ok := f.strip(strings.Join(strings.Fields(text), ""))
 	whole, fraction, point := strings.Cut(digits, ".")
 	d, err := decimal.Parse("0"+strings.ReplaceAll(whole, ",", "")+"."+fraction, c.Type.Precision, f.scale)
 	if !ok || err != nil || digits == "" || strings.Trim(digits, "0123456789,.") != "" || point && !f.point || len(fraction) > f.scale || !f.fitsPlaces(whole) {
-		c.Raise("INVALID_FORMAT.MISMATCH_INPUT", "The text %s does not fit the format %s. Use try_to_number for a null.", Quote(text), Quote(format))
+		c.Raise("INVALID_FORMAT.MISMATCH_INPUT", "The text %s does not fit the format %s. Use try_to_number for a null.", kernel.Quote(text), kernel.Quote(format))
 	}
 	if negative {
 		return d.Neg()
@@ -93,8 +93,8 @@ func (f *numberFormat) fitsPlaces(whole string) bool {
 	return len(got) <= len(want)
 }
 
-func writeNumber(c *Call, d decimal.Int128, format string) string {
-	f, _ := Memo(c, format, compileNumberFormat)
+func writeNumber(c *kernel.Call, d decimal.Int128, format string) string {
+	f, _ := kernel.Memo(c, format, compileNumberFormat)
 	whole, fraction, _ := strings.Cut(decimal.Format(d.Abs(), c.Args[0].Type.Scale), ".")
 	whole, fraction = strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")
 	if len(whole) > f.whole || len(fraction) > f.scale {

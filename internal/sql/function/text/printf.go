@@ -11,27 +11,34 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/floattext"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
-var formatFuncs = []*Func{
-	Define("format_string|printf(format, value, ...)", "Fills in a format of Java's, with %s, %d, %f, %e, %g, %x, %o, %c and %b.", "format_string('%s: %,.2f', 'a', 1234.5D) => a: 1,234.50",
-		On("string, any~... -> string", Row(printf)).Then(asStored)),
-	Internal("stored_number", On("date -> int", Relabel), On("ym -> int", Relabel), On("time -> long", Relabel), On("dt -> long", Relabel)),
-	Define("format_number(x, digits | pattern)", "Writes a number with commas, to so many digits or by a pattern such as #,##0.0#.", "format_number(12345.678, 2) => 12,345.68",
-		On("numeric, int -> string", Row(formatFixed)).Then(exactOrDouble), On("numeric, string -> string", Row(formatPattern)).Then(exactOrDouble)),
-	Define("to_number(text, format)", "Reads a decimal by a format of 0, 9, comma, point, $, S, MI and PR.", "to_number('$1,234.5', '$9,999.99') => 1234.50",
-		On("string, string!", Row2(parseNumber)).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+var formatFuncs = []*kernel.Func{
+	kernel.Define("format_string|printf(format, value, ...)", "Fills in a format of Java's, with %s, %d, %f, %e, %g, %x, %o, %c and %b.",
+		"format_string('%s: %,.2f', 'a', 1234.5D) => a: 1,234.50",
+		kernel.On("string, any~... -> string", kernel.Row(printf)).Then(asStored)),
+	kernel.Internal("stored_number", kernel.On("date -> int", kernel.Relabel), kernel.On("ym -> int", kernel.Relabel),
+		kernel.On("time -> long", kernel.Relabel), kernel.On("dt -> long", kernel.Relabel)),
+	kernel.Define("format_number(x, digits | pattern)", "Writes a number with commas, to so many digits or by a pattern such as #,##0.0#.",
+		"format_number(12345.678, 2) => 12,345.68",
+		kernel.On("numeric, int -> string", kernel.Row(formatFixed)).Then(exactOrDouble),
+		kernel.On("numeric, string -> string", kernel.Row(formatPattern)).Then(exactOrDouble)),
+	kernel.Define("to_number(text, format)", "Reads a decimal by a format of 0, 9, comma, point, $, S, MI and PR.",
+		"to_number('$1,234.5', '$9,999.99') => 1234.50",
+		kernel.On("string, string!", kernel.Row2(parseNumber)).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			f := bindNumberFormat(b, a[1])
 			return b.Result(types.Decimal(max(f.whole+f.scale, 1), f.scale), a...)
 		})),
-	Define("try_to_number(text, format)", "to_number, or null for text that does not fit.", "try_to_number('x', '9') => NULL", TryOf("to_number")),
-	Define("to_char|to_varchar(value, format)", "Writes a number as to_number reads it, a time as date_format does, or a binary as hex, base64 or utf-8.", "to_char(-7.5, 'S00.00') => -07.50",
-		On("decimal, string! -> string", Row2(writeNumber)).Then(func(b *Binder, a []*expr.Expr) *expr.Expr { bindNumberFormat(b, a[1]); return b.Same(a) }),
-		Rewrite("time, string", asDateFormat), Rewrite("date, string", asDateFormat),
-		Rewrite("binary, string!", func(b *Binder, a []*expr.Expr) *expr.Expr {
+	kernel.Define("try_to_number(text, format)", "to_number, or null for text that does not fit.", "try_to_number('x', '9') => NULL",
+		kernel.TryOf("to_number")),
+	kernel.Define("to_char|to_varchar(value, format)",
+		"Writes a number as to_number reads it, a time as date_format does, or a binary as hex, base64 or utf-8.", "to_char(-7.5, 'S00.00') => -07.50",
+		kernel.On("decimal, string! -> string", kernel.Row2(writeNumber)).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { bindNumberFormat(b, a[1]); return b.Same(a) }),
+		kernel.Rewrite("time, string", asDateFormat), kernel.Rewrite("date, string", asDateFormat),
+		kernel.Rewrite("binary, string!", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			switch name, _ := a[1].Value.(string); strings.ToLower(name) {
 			case "hex", "base64":
 				return b.Call(strings.ToLower(name), a[0])
@@ -43,23 +50,23 @@ var formatFuncs = []*Func{
 }
 
 // asStored turns dates, times and intervals into the numbers that hold them, which is how Spark formats them.
-func asStored(b *Binder, a []*expr.Expr) *expr.Expr {
+func asStored(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	for i, arg := range a {
-		if IsDatetime(arg.Type) || IsUnits(arg.Type) {
+		if kernel.IsDatetime(arg.Type) || kernel.IsUnits(arg.Type) {
 			a[i] = b.Call("stored_number", arg)
 		}
 	}
 	return b.Same(a)
 }
 
-func exactOrDouble(b *Binder, a []*expr.Expr) *expr.Expr {
-	if IsFloating(a[0].Type) {
+func exactOrDouble(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if kernel.IsFloating(a[0].Type) {
 		return b.Result(types.String, b.Cast(a[0], types.Double), a[1])
 	}
-	return b.Result(types.String, b.Cast(a[0], DecimalFor(a[0].Type)), a[1])
+	return b.Result(types.String, b.Cast(a[0], kernel.DecimalFor(a[0].Type)), a[1])
 }
 
-func asDateFormat(b *Binder, a []*expr.Expr) *expr.Expr { return b.Call("date_format", a...) }
+func asDateFormat(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return b.Call("date_format", a...) }
 
 // directive is the text before a %, and what follows it.
 type directive struct {
@@ -78,7 +85,7 @@ func compileFormat(format string) (all []directive, err error) {
 		}
 		m := directivePattern.FindStringSubmatch(after)
 		if m == nil {
-			return nil, sqlerr.New("INVALID_PARAMETER_VALUE.PATTERN", "In the format %s, no known conversion follows a %%. Write %%%% for the sign.", Quote(format))
+			return nil, sqlerr.New("INVALID_PARAMETER_VALUE.PATTERN", "In the format %s, no known conversion follows a %%. Write %%%% for the sign.", kernel.Quote(format))
 		}
 		d := directive{before: before, flags: m[2], precision: -1, verb: m[5][0]}
 		d.arg, _ = strconv.Atoi(m[1])
@@ -99,8 +106,8 @@ func compileFormat(format string) (all []directive, err error) {
 
 func (d *directive) has(flag byte) bool { return strings.IndexByte(d.flags, flag) >= 0 }
 
-func printf(c *Call) string {
-	all, _ := Memo(c, Arg[string](c, 0), compileFormat)
+func printf(c *kernel.Call) string {
+	all, _ := kernel.Memo(c, kernel.Arg[string](c, 0), compileFormat)
 	out := c.Buffer()
 	for _, d := range all {
 		text, ok := d.convert(c)
@@ -121,7 +128,7 @@ func printf(c *Call) string {
 	return c.Keep(out)
 }
 
-func (d *directive) convert(c *Call) (string, bool) {
+func (d *directive) convert(c *kernel.Call) (string, bool) {
 	switch {
 	case d.verb == 0:
 		return "", true
@@ -146,11 +153,11 @@ func (d *directive) convert(c *Call) (string, bool) {
 		}
 		return text, true
 	case verb == 'e' || verb == 'f' || verb == 'g':
-		f, _ := floattext.Parse(text, Bits(v.Type))
+		f, _ := floattext.Parse(text, kernel.Bits(v.Type))
 		if math.IsNaN(f) || math.IsInf(f, 0) {
-			return text, IsFloating(v.Type)
+			return text, kernel.IsFloating(v.Type)
 		}
-		if IsFloating(v.Type) {
+		if kernel.IsFloating(v.Type) {
 			digits, scale := shortest(math.Abs(f))
 			return d.signed(math.Signbit(f), d.fraction(digits, scale)), true
 		}
@@ -162,7 +169,7 @@ func (d *directive) convert(c *Call) (string, bool) {
 		digits, negative := strings.CutPrefix(text, "-")
 		return d.signed(negative, digits), true
 	case verb == 'c':
-		return string(rune(Longs(v)[0])), true
+		return string(rune(kernel.Longs(v)[0])), true
 	}
 	base, prefix := 16, "0x"
 	if d.verb == 'o' {
@@ -171,7 +178,7 @@ func (d *directive) convert(c *Call) (string, bool) {
 	if !d.has('#') {
 		prefix = ""
 	}
-	return d.zeroFilled(prefix, strconv.FormatUint(uint64(Longs(v)[0])&(1<<Bits(v.Type)-1), base), ""), true
+	return d.zeroFilled(prefix, strconv.FormatUint(uint64(kernel.Longs(v)[0])&(1<<kernel.Bits(v.Type)-1), base), ""), true
 }
 
 func (d *directive) signed(negative bool, digits string) string {
@@ -260,12 +267,12 @@ func grouped(number string, size int) string {
 const maxFractionDigits = 340
 
 // magnitude writes the first argument without its sign, times a power of ten, rounded half to even.
-func magnitude(c *Call, shift, digits int) (text string, negative bool) {
+func magnitude(c *kernel.Call, shift, digits int) (text string, negative bool) {
 	if t := c.Args[0].Type; t.Kind == types.KindDecimal {
-		d := Arg[decimal.Int128](c, 0)
+		d := kernel.Arg[decimal.Int128](c, 0)
 		return fixed(d.Abs(), t.Scale-shift, digits, decimal.HalfEven), d.Sign() < 0
 	}
-	f := Arg[float64](c, 0) * math.Pow10(shift)
+	f := kernel.Arg[float64](c, 0) * math.Pow10(shift)
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return strings.Replace(floattext.Format(math.Abs(f), 64), "Infinity", "∞", 1), f < 0
 	}
@@ -282,8 +289,8 @@ func withSign(negative bool, text string) string {
 	return text
 }
 
-func formatFixed(c *Call) string {
-	digits := int(Arg[int32](c, 1))
+func formatFixed(c *kernel.Call) string {
+	digits := int(kernel.Arg[int32](c, 1))
 	if digits < 0 {
 		c.Null()
 		return ""
@@ -294,15 +301,15 @@ func formatFixed(c *Call) string {
 
 var decimalPattern = regexp.MustCompile(`^([^#0,.;']*)([#,]*[0,]*)(?:\.(0*)(#*))?([^#0,.;']*)$`)
 
-func formatPattern(c *Call) string {
-	m, ok := Memo(c, Arg[string](c, 1), func(pattern string) ([]string, error) {
+func formatPattern(c *kernel.Call) string {
+	m, ok := kernel.Memo(c, kernel.Arg[string](c, 1), func(pattern string) ([]string, error) {
 		if pattern == "" {
 			pattern = "#,##0"
 		}
 		if m := decimalPattern.FindStringSubmatch(pattern); m != nil {
 			return m, nil
 		}
-		return nil, sqlerr.Unsupported("format_number does not take the pattern %s. Write one like '$#,##0.0#'.", Quote(pattern))
+		return nil, sqlerr.Unsupported("format_number does not take the pattern %s. Write one like '$#,##0.0#'.", kernel.Quote(pattern))
 	})
 	if !ok {
 		return ""

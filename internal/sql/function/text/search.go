@@ -5,42 +5,51 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
 
-var searchFuncs = []*Func{
-	Define("contains(text, part)", "Whether the text holds the part.", "contains('abc', 'b') => true", either(", $ -> boolean", Map2(strings.Contains))...),
-	Define("startswith(text, part)", "Whether the text starts with the part.", "startswith('abc', 'b') => false", either(", $ -> boolean", Map2(strings.HasPrefix))...),
-	Define("endswith(text, part)", "Whether the text ends with the part.", "endswith('abc', 'c') => true", either(", $ -> boolean", Map2(strings.HasSuffix))...),
-	Define("instr(text, part)", "Where the part first is, or 0.", "instr('åsa', 's') => 2", On("string, string -> int", Map2(func(s, part string) int32 { return locate(part, s, 1) }))),
-	Define("locate|position(part, text[, start])", "Where the part first is from a start on, or 0.", "locate('a', 'banana', 3) => 4",
-		On("string, string, int~=1 -> int", Row3(func(c *Call, part, s string, start int32) int32 {
+var searchFuncs = []*kernel.Func{
+	kernel.Define("contains(text, part)", "Whether the text holds the part.", "contains('abc', 'b') => true",
+		either(", $ -> boolean", kernel.Map2(strings.Contains))...),
+	kernel.Define("startswith(text, part)", "Whether the text starts with the part.", "startswith('abc', 'b') => false",
+		either(", $ -> boolean", kernel.Map2(strings.HasPrefix))...),
+	kernel.Define("endswith(text, part)", "Whether the text ends with the part.", "endswith('abc', 'c') => true",
+		either(", $ -> boolean", kernel.Map2(strings.HasSuffix))...),
+	kernel.Define("instr(text, part)", "Where the part first is, or 0.", "instr('åsa', 's') => 2",
+		kernel.On("string, string -> int", kernel.Map2(func(s, part string) int32 { return locate(part, s, 1) }))),
+	kernel.Define("locate|position(part, text[, start])", "Where the part first is from a start on, or 0.", "locate('a', 'banana', 3) => 4",
+		kernel.On("string, string, int~=1 -> int", kernel.Row3(func(c *kernel.Call, part, s string, start int32) int32 {
 			if c.IsNull(2) {
 				return 0
 			}
 			return locate(part, s, start)
 		}).Safe())),
-	Define("replace(text, old[, new])", "Replaces or removes every occurrence of old.", "replace('a.b', '.', '-') => a-b",
-		On("string, string, string='' -> string", Row3(func(c *Call, s, old, replacement string) string {
+	kernel.Define("replace(text, old[, new])", "Replaces or removes every occurrence of old.", "replace('a.b', '.', '-') => a-b",
+		kernel.On("string, string, string='' -> string", kernel.Row3(func(c *kernel.Call, s, old, replacement string) string {
 			if old == "" || len(replacement) > len(old) && !c.Reserve(int64(strings.Count(s, old)), int64(len(replacement))) {
 				return s
 			}
 			return strings.ReplaceAll(s, old, replacement)
 		}).Safe())),
-	Define("translate(text, from, to)", "Replaces each character of from by the one at its place in to, or removes it.", "translate('a-b', 'ab-', 'AB') => AB",
-		On("string, string, string -> string", Map3(translate))),
-	Define("substring_index(text, separator, n)", "What precedes the n-th separator, or follows the n-th from the end if n is negative.", "substring_index('a.b.c', '.', -2) => b.c",
-		On("string, string, int -> string", Map3(substringIndex))),
-	Define("split_part(text, separator, n)", "The n-th field, from 1 or from the end, or an empty string.", "split_part('a.b.c', '.', 2) => b", On("string, string, int -> string", Row3(splitPart))),
-	Define("find_in_set(text, list)", "Where the text is in a list with commas, from 1, or 0.", "find_in_set('b', 'a,b') => 2",
-		On("string, string -> int", Map2(func(s, list string) int32 { return int32(slices.Index(strings.Split(list, ","), s) + 1) }))),
-	Define("like(text, pattern[, escape])", "Whether the whole text fits a pattern in which _ is any character and % any text.", "'abc' LIKE 'a%' => true",
-		On(`string, string, string!='\' -> boolean`, like).Then(checkEscape)),
-	Define("ilike(text, pattern[, escape])", "like, in any letter case.", "'ABC' ILIKE 'a_c' => true", Rewrite("string, string, string?", func(b *Binder, a []*expr.Expr) *expr.Expr {
-		a[0], a[1] = b.Call("lower", a[0]), b.Call("lower", a[1])
-		return b.Call("like", a...)
-	})),
+	kernel.Define("translate(text, from, to)", "Replaces each character of from by the one at its place in to, or removes it.",
+		"translate('a-b', 'ab-', 'AB') => AB",
+		kernel.On("string, string, string -> string", kernel.Map3(translate))),
+	kernel.Define("substring_index(text, separator, n)", "What precedes the n-th separator, or follows the n-th from the end if n is negative.",
+		"substring_index('a.b.c', '.', -2) => b.c",
+		kernel.On("string, string, int -> string", kernel.Map3(substringIndex))),
+	kernel.Define("split_part(text, separator, n)", "The n-th field, from 1 or from the end, or an empty string.", "split_part('a.b.c', '.', 2) => b",
+		kernel.On("string, string, int -> string", kernel.Row3(splitPart))),
+	kernel.Define("find_in_set(text, list)", "Where the text is in a list with commas, from 1, or 0.", "find_in_set('b', 'a,b') => 2",
+		kernel.On("string, string -> int", kernel.Map2(func(s, list string) int32 { return int32(slices.Index(strings.Split(list, ","), s) + 1) }))),
+	kernel.Define("like(text, pattern[, escape])", "Whether the whole text fits a pattern in which _ is any character and % any text.",
+		"'abc' LIKE 'a%' => true",
+		kernel.On(`string, string, string!='\' -> boolean`, like).Then(checkEscape)),
+	kernel.Define("ilike(text, pattern[, escape])", "like, in any letter case.", "'ABC' ILIKE 'a_c' => true",
+		kernel.Rewrite("string, string, string?", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+			a[0], a[1] = b.Call("lower", a[0]), b.Call("lower", a[1])
+			return b.Call("like", a...)
+		})),
 }
 
 func locate(part, s string, start int32) int32 {
@@ -97,7 +106,7 @@ func substringIndex(s, separator string, n int32) string {
 	return s[end:]
 }
 
-func splitPart(c *Call, s, separator string, index int32) string {
+func splitPart(c *kernel.Call, s, separator string, index int32) string {
 	n, fields := int(index), 1
 	if n == 0 {
 		c.ZeroIndex()
@@ -120,16 +129,16 @@ func splitPart(c *Call, s, separator string, index int32) string {
 	return ""
 }
 
-func checkEscape(b *Binder, a []*expr.Expr) *expr.Expr {
+func checkEscape(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if escape, _ := a[2].Value.(string); characters.count(escape) != 1 {
 		return b.Fail(sqlerr.New("INVALID_ESCAPE_CHAR", "The escape of LIKE must be one character, not %s.", a[2]))
 	}
 	return b.Same(a)
 }
 
-var like = func() Maker {
-	m := Row3(func(c *Call, s, pattern, escape string) bool {
-		p, ok := Memo(c, pattern, func(pattern string) (likePattern, error) { return compileLike(pattern, escape) })
+var like = func() kernel.Maker {
+	m := kernel.Row3(func(c *kernel.Call, s, pattern, escape string) bool {
+		p, ok := kernel.Memo(c, pattern, func(pattern string) (likePattern, error) { return compileLike(pattern, escape) })
 		return ok && p.matches(s)
 	})
 	m.Fails = func(e *expr.Expr, _ expr.Settings) bool {
@@ -151,7 +160,7 @@ func compileLike(pattern, escape string) (likePattern, error) {
 	for _, r := range pattern {
 		switch isEscape := string(r) == escape; {
 		case escaped && !isEscape && r != '%' && r != '_':
-			return nil, sqlerr.New("INVALID_FORMAT.ESC_IN_THE_MIDDLE", "In the pattern %s, only %%, _ or the escape may follow the escape.", Quote(pattern))
+			return nil, sqlerr.New("INVALID_FORMAT.ESC_IN_THE_MIDDLE", "In the pattern %s, only %%, _ or the escape may follow the escape.", kernel.Quote(pattern))
 		case isEscape && !escaped:
 			escaped = true
 		case r == '%' && !escaped:
@@ -163,7 +172,7 @@ func compileLike(pattern, escape string) (likePattern, error) {
 		}
 	}
 	if escaped {
-		return nil, sqlerr.New("INVALID_FORMAT.ESC_AT_THE_END", "The pattern %s ends with its escape. Write it twice.", Quote(pattern))
+		return nil, sqlerr.New("INVALID_FORMAT.ESC_AT_THE_END", "The pattern %s ends with its escape. Write it twice.", kernel.Quote(pattern))
 	}
 	return append(p, append(run, string(text))), nil
 }

@@ -7,17 +7,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var wordFuncs = []*Func{
-	Define("initcap(text)", "Upper case for the first letter after each space, and lower case for the rest.", "initcap('åsa LUND') => Åsa Lund", On("string -> string", Row1(initcap).Safe())),
-	Define("levenshtein(a, b[, limit])", "How many characters must be inserted, removed or replaced to turn a into b; -1 past the limit.", "levenshtein('kitten', 'sitting') => 3",
-		On("string, string, int=2147483647 -> int", Map3(levenshtein))),
-	Define("soundex(text)", "The Soundex code of a name.", "soundex('Robert') => R163", On("string -> string", Map1(soundex))),
-	Define("mask(text[, upper[, lower[, digit[, other]]]])", "Replaces each kind of character, by default letters by X and x and digits by n. Null keeps a kind.", "mask('Ab-12') => Xx-nn",
-		On("string, string!~='X', string!~='x', string!~='n', string!~=null -> string", Row(mask).Safe()).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+var wordFuncs = []*kernel.Func{
+	kernel.Define("initcap(text)", "Upper case for the first letter after each space, and lower case for the rest.", "initcap('åsa LUND') => Åsa Lund",
+		kernel.On("string -> string", kernel.Row1(initcap).Safe())),
+	kernel.Define("levenshtein(a, b[, limit])", "How many characters must be inserted, removed or replaced to turn a into b; -1 past the limit.",
+		"levenshtein('kitten', 'sitting') => 3",
+		kernel.On("string, string, int=2147483647 -> int", kernel.Map3(levenshtein))),
+	kernel.Define("soundex(text)", "The Soundex code of a name.", "soundex('Robert') => R163", kernel.On("string -> string", kernel.Map1(soundex))),
+	kernel.Define("mask(text[, upper[, lower[, digit[, other]]]])",
+		"Replaces each kind of character, by default letters by X and x and digits by n. Null keeps a kind.", "mask('Ab-12') => Xx-nn",
+		kernel.On("string, string!~='X', string!~='x', string!~='n', string!~=null -> string", kernel.Row(mask).Safe()).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			for _, arg := range a[1:] {
 				if s, ok := arg.Value.(string); ok && characters.count(s) != 1 {
 					return b.Mismatch("INPUT_SIZE_NOT_ONE", "%s must be one character", arg)
@@ -25,23 +28,28 @@ var wordFuncs = []*Func{
 			}
 			return b.Same(a)
 		})),
-	Define("sentences(text[, language[, country]])", "The words of each sentence, by the rules of English.", "sentences('Hi there! Bye.') => [[Hi, there], [Bye]]",
-		On("string, string~?, string~? -> array<array<string>>", Build(sentences).Safe())),
-	Define("luhn_check(digits)", "Whether the last digit is the check digit of card numbers.", "luhn_check('79927398713') => true", On("string -> boolean", Map1(luhn))),
-	Define("quote(text)", "The text in single quotes, with a backslash before any inside.", `quote("it's") => 'it\'s'`,
-		On("string -> string", Map1(func(s string) string { return "'" + strings.ReplaceAll(s, "'", `\'`) + "'" }))),
-	Define("is_valid_utf8(text)", "Whether the bytes are UTF-8.", "is_valid_utf8(X'80') => false", On("string -> boolean", Map1(utf8.ValidString))),
-	Define("make_valid_utf8(text)", "Replaces bytes that are not UTF-8 by U+FFFD.", "make_valid_utf8(X'6180') => a\ufffd", On("string -> string", Map1(func(s string) string { return string([]rune(s)) }))),
-	Define("validate_utf8(text)", "The text, or an error if it is not UTF-8.", "validate_utf8('né') => né", On("string -> string", Row1(func(c *Call, s string) string {
-		if !utf8.ValidString(s) {
-			c.Raise("INVALID_UTF8_STRING", "The value %.100q is not UTF-8. Use make_valid_utf8 or try_validate_utf8.", s)
-		}
-		return s
-	}))),
-	Define("try_validate_utf8(text)", "The text, or null if it is not UTF-8.", "try_validate_utf8(X'80') => NULL", TryOf("validate_utf8")),
+	kernel.Define("sentences(text[, language[, country]])", "The words of each sentence, by the rules of English.",
+		"sentences('Hi there! Bye.') => [[Hi, there], [Bye]]",
+		kernel.On("string, string~?, string~? -> array<array<string>>", kernel.Build(sentences).Safe())),
+	kernel.Define("luhn_check(digits)", "Whether the last digit is the check digit of card numbers.", "luhn_check('79927398713') => true",
+		kernel.On("string -> boolean", kernel.Map1(luhn))),
+	kernel.Define("quote(text)", "The text in single quotes, with a backslash before any inside.", `quote("it's") => 'it\'s'`,
+		kernel.On("string -> string", kernel.Map1(func(s string) string { return "'" + strings.ReplaceAll(s, "'", `\'`) + "'" }))),
+	kernel.Define("is_valid_utf8(text)", "Whether the bytes are UTF-8.", "is_valid_utf8(X'80') => false",
+		kernel.On("string -> boolean", kernel.Map1(utf8.ValidString))),
+	kernel.Define("make_valid_utf8(text)", "Replaces bytes that are not UTF-8 by U+FFFD.", "make_valid_utf8(X'6180') => a\ufffd",
+		kernel.On("string -> string", kernel.Map1(func(s string) string { return string([]rune(s)) }))),
+	kernel.Define("validate_utf8(text)", "The text, or an error if it is not UTF-8.", "validate_utf8('né') => né",
+		kernel.On("string -> string", kernel.Row1(func(c *kernel.Call, s string) string {
+			if !utf8.ValidString(s) {
+				c.Raise("INVALID_UTF8_STRING", "The value %.100q is not UTF-8. Use make_valid_utf8 or try_validate_utf8.", s)
+			}
+			return s
+		}))),
+	kernel.Define("try_validate_utf8(text)", "The text, or null if it is not UTF-8.", "try_validate_utf8(X'80') => NULL", kernel.TryOf("validate_utf8")),
 }
 
-func initcap(c *Call, s string) string {
+func initcap(c *kernel.Call, s string) string {
 	previous := ' '
 	return strings.Map(func(r rune) rune {
 		if previous == ' ' {
@@ -54,7 +62,7 @@ func initcap(c *Call, s string) string {
 
 func levenshtein(a, b string, limit int32) int32 {
 	others := []rune(b)
-	costs := Sequence(len(others) + 1)
+	costs := kernel.Sequence(len(others) + 1)
 	for _, r := range a {
 		diagonal := costs[0]
 		costs[0]++
@@ -92,9 +100,9 @@ func soundex(s string) string {
 	return string(append(out, "000"...)[:4])
 }
 
-func mask(c *Call) string {
+func mask(c *kernel.Call) string {
 	out := c.Buffer()
-	for _, r := range Arg[string](c, 0) {
+	for _, r := range kernel.Arg[string](c, 0) {
 		k := 4
 		switch {
 		case unicode.IsUpper(r):
@@ -107,7 +115,7 @@ func mask(c *Call) string {
 		if c.IsNull(k) {
 			out = utf8.AppendRune(out, r)
 		} else {
-			out = append(out, Arg[string](c, k)...)
+			out = append(out, kernel.Arg[string](c, k)...)
 		}
 	}
 	return c.Keep(out)
@@ -118,8 +126,8 @@ var (
 	wordPattern     = regexp.MustCompile(`[\pL\pN]+(?:['.\-_][\pL\pN]+)*`)
 )
 
-func sentences(c *Call, out *vector.Builder) {
-	for s := Arg[string](c, 0); s != ""; {
+func sentences(c *kernel.Call, out *vector.Builder) {
+	for s := kernel.Arg[string](c, 0); s != ""; {
 		sentence := sentencePattern.FindString(s)
 		if last, size := utf8.DecodeLastRuneInString(sentence); len(sentence) < len(s) && unicode.In(last, unicode.L, unicode.N) {
 			sentence = sentence[:len(sentence)-size] // it starts the next one
