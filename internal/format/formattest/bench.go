@@ -1,7 +1,9 @@
 package formattest
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"testing"
 
@@ -43,10 +45,24 @@ func BenchmarkRead(b *testing.B, f *format.Format, schema, columns []types.Field
 			b.Fatalf("read %d good rows of %d: %v", to.rows, rows, err)
 		}
 	}
-	ReportPerRow(b, rows)
+	reportPerRow(b, rows)
 }
 
-// ReportPerRow adds the time for one row to a benchmark whose every round handles so many.
-func ReportPerRow(b *testing.B, rows int) {
+// BenchmarkWrite times the writing of a file.
+func BenchmarkWrite(b *testing.B, f *format.Format, schema []types.Field, rows *vector.Batch) {
+	for b.Loop() {
+		w, err := f.NewWriter(Config(b, f), schema, io.Discard)
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := errors.Join(w.Write(rows), w.Close()); err != nil {
+			b.Fatal(err)
+		}
+	}
+	reportPerRow(b, rows.Rows)
+}
+
+// reportPerRow adds the time for one row to a benchmark whose every round handles so many.
+func reportPerRow(b *testing.B, rows int) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
 }

@@ -151,11 +151,6 @@ func BenchmarkBids(b *testing.B) {
 	c, rows := ft.Config(b, Format), ft.Bids(b, 200_000)
 	schema := ft.Schema(b, ft.BidSchema)
 	data := ft.Write(b, Format, c, schema, rows)
-	b.Run("write", func(b *testing.B) {
-		for b.Loop() {
-			ft.Write(b, Format, c, schema, rows)
-		}
-		ft.ReportPerRow(b, rows.Rows)
-	})
+	b.Run("write", func(b *testing.B) { ft.BenchmarkWrite(b, Format, schema, rows) })
 	b.Run("read", func(b *testing.B) { ft.BenchmarkRead(b, Format, schema, schema, data, rows.Rows) })
 }
