@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -149,6 +150,19 @@ func (c Config) timeParser(t *types.Type) (Parse, error) {
 		return cast, nil
 	}
 	return func(text []byte, to *vector.Builder) bool { return strict(text, to) || fallback && cast(text, to) }, nil
+}
+
+// DecimalComma returns a warning if a decimal has a comma that cannot stand between thousands, and otherwise "".
+// Spark drops every comma, and so reads 12,50 as 1250.
+func DecimalComma(text []byte) string {
+	comma := bytes.LastIndexByte(text, ',')
+	if comma < 0 {
+		return ""
+	}
+	if group, _, _ := bytes.Cut(text[comma+1:], []byte(".")); len(group) == 3 && bytes.IndexByte(text[:comma], '.') < 0 {
+		return ""
+	}
+	return fmt.Sprintf("the comma in %q is dropped, and not read as a decimal point; declare the column as STRING, and cast it after a replace", Excerpt(text))
 }
 
 // Misfit is the cause of a bad record in which a column has a value of another type.

@@ -17,7 +17,11 @@ import (
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-const missingFile = "FAILED_READ_FILE.FILE_NOT_EXIST"
+const (
+	missingFile = "FAILED_READ_FILE.FILE_NOT_EXIST"
+	// maxWarnings bounds what one task says about its files.
+	maxWarnings = 20
+)
 
 func (c files) read(ctx context.Context, env connector.Env, scan *plan.Scan, split []byte, to connector.Receiver) error {
 	t, err := c.open(ctx, env, scan.Table)
@@ -27,6 +31,13 @@ func (c files) read(ctx context.Context, env connector.Env, scan *plan.Scan, spl
 	var pieces []piece
 	if err := json.Unmarshal(split, &pieces); err != nil {
 		return fmt.Errorf("decode a split of %s: %w", t.path, err)
+	}
+	warn, warned := t.config.Warn, map[string]bool{}
+	t.config.Warn = func(path, message string) { // many small files tend to share one fault
+		if !warned[message] && len(warned) < maxWarnings {
+			warned[message] = true
+			warn(path, message)
+		}
 	}
 	r := &splitReader{table: t, scan: scan, Receiver: to}
 	for _, p := range pieces {

@@ -39,6 +39,8 @@ func TestReports(t *testing.T) {
 		{two, "b,a\nx,y", []string{"header", "true", "enforceSchema", "false"}, "CSV_HEADER_MISMATCH"},
 		{two, "a,b\nx,y\na,b", []string{"header", "true"}, "line 3: the header stands again"},
 		{two, "A,B\nx,y", nil, "set the option header"},
+		{two, "x,y\n,", nil, "line 2: a line of only separators"},
+		{"a DECIMAL(9,2)", "\"1,250.5\"\n\"12,50\"", nil, `line 2: the comma in "12,50" is dropped`},
 		{two, "x;y", nil, "the schema has 2 columns, and the record 1; if the separator is ';'"},
 		{"a STRING", "x\ty", nil, `each line is read as one column, but this holds '\t'`},
 		{two, `x,"say ""hi"""`, nil, "set the option escape"},

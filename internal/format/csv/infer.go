@@ -140,7 +140,7 @@ func (n *inference) widen() {
 func (n *inference) typeOf(field []byte, soFar *types.Type) *types.Type {
 	for _, c := range n.candidates {
 		if c.typ.Kind == types.KindDouble && soFar.Kind != types.KindDouble && !soFar.IsTimestamp() {
-			if _, precision, scale, err := decimal.ParseExact(strings.ReplaceAll(vector.Freeze(field), ",", "")); err == nil && scale == 0 &&
+			if _, precision, scale, err := decimal.ParseExact(vector.Freeze(field)); err == nil && scale == 0 &&
 				!strings.ContainsAny(vector.Freeze(field), "eE") {
 				return types.Decimal(precision, 0)
 			}

@@ -18,6 +18,7 @@ type decoder struct {
 	splitter
 	schema   []types.Field
 	wanted   []wantedColumn
+	decimals []int // the positions of those wanted
 	null     string
 	anyWidth bool // Spark does not count a record's fields when it reads only some
 }
@@ -39,7 +40,10 @@ func newDecoder(c format.Config, schema, columns []types.Field) (*decoder, error
 		if err != nil {
 			return nil, err
 		}
-		d.wanted = append(d.wanted, wantedColumn{slices.IndexFunc(d.schema, func(f types.Field) bool { return f.Name == column.Name }), parse})
+		position := slices.IndexFunc(d.schema, func(f types.Field) bool { return f.Name == column.Name })
+		if d.wanted = append(d.wanted, wantedColumn{position, parse}); column.Type.Kind == types.KindDecimal {
+			d.decimals = append(d.decimals, position)
+		}
 	}
 	d.anyWidth = len(d.wanted) < len(d.schema) && c.Options.Bool("columnPruning") && !c.Options.Bool("multiLine")
 	return d, nil
@@ -138,7 +142,7 @@ func (r *reader) readHeader() error {
 	if !r.config.Options.Bool("enforceSchema") {
 		return sqlerr.New("CSV_HEADER_MISMATCH", "In %s %s. Mend the schema, or set the option enforceSchema to true.", r.source.Place(), problem)
 	}
-	r.source.warn("%s", problem)
+	r.config.Warn(r.source.Place(), problem)
 	return nil
 }
 
@@ -160,6 +164,15 @@ func (r *reader) Decode(record []byte, columns []*vector.Builder, held int) (int
 		r.source.warn(widthWarning, r.widthProblem(record))
 	case r.header != nil && bytes.Equal(record, r.header):
 		r.source.warn("the header stands again inside the file, and is read as a row")
+	case len(r.fields) > 1 && len(record) == (len(r.fields)-1)*len(r.separator):
+		r.source.warn("a line of only separators, as spreadsheets leave, is read as a row of nulls")
+	}
+	for _, position := range r.decimals {
+		if position < len(r.fields) {
+			if doubt := format.DecimalComma(r.fields[position]); doubt != "" {
+				r.source.warn("%s", doubt)
+			}
+		}
 	}
 	if r.first {
 		r.first = false

@@ -85,6 +85,9 @@ func (s *splitter) plain(text []byte) (field, rest []byte) {
 
 // quoted reads the field whose opening quote starts text.
 func (s *splitter) quoted(text []byte) (field, rest []byte) {
+	if s.open = len(text) == 1; s.open {
+		return text, nil
+	}
 	start := len(s.unquoted)
 	for rest = text[1:]; ; {
 		if rest = s.untilQuote(rest); len(rest) == 0 {
@@ -99,13 +102,14 @@ func (s *splitter) quoted(text []byte) (field, rest []byte) {
 			rest = after
 			break
 		}
-		s.stray, s.unquoted = true, append(s.unquoted, text[0])
+		if s.stray = true; s.onStray == backToDelimiter {
+			continue
+		}
+		s.unquoted = append(s.unquoted, text[0])
 		switch s.onStray {
 		case stopAtClosingQuote:
 			s.unquoted, rest = append(s.unquoted, rest[:len(rest)-len(after)+1]...), after[1:]
 			continue
-		case backToDelimiter:
-			return s.plain(text)
 		case skipValue:
 			_, rest = s.plain(rest)
 			return nil, rest
@@ -137,6 +141,8 @@ func (s *splitter) untilQuote(text []byte) []byte {
 		} else if c == s.quote {
 			s.unquoted = append(s.unquoted, text[copied:i]...)
 			return text[i:]
+		} else if c == s.escape && i+1 == len(text) {
+			text = text[:i]
 		}
 	}
 	s.unquoted = append(s.unquoted, text[copied:]...)

@@ -21,10 +21,11 @@ type decoder struct {
 	exactText     bool // a STRING takes other values as they stand, not as Jackson prints them again
 	arraysAreRows bool
 
-	misfit   string // the first value of the record that had another type
-	nearMiss string // a name that differs from a field's only in letter case
-	text     []byte
-	builder  variant.Builder
+	misfit    string // the first value of the record that had another type
+	doubt     string // what was read without a fault, but likely not as it was meant
+	recovered bool   // from a syntax error
+	text      []byte
+	builder   variant.Builder
 }
 
 // node is what a decoder knows of one place in its type.
@@ -63,12 +64,15 @@ func newNode(c format.Config, name string, t *types.Type) (n *node, err error) {
 	return n, nil
 }
 
-// Decode reads a record whose type is a struct, with a column for each field.
+// Decode takes a column for each field of a struct, and one for any other type.
 func (d *decoder) Decode(record []byte, columns []*vector.Builder, held int) (added int, cause string) {
 	d.reset(record)
-	d.misfit = ""
+	d.misfit, d.recovered = "", false
 	if d.atEnd() && !d.broken() {
 		return 0, ""
+	}
+	if d.root.typ.Kind != types.KindStruct {
+		return d.decodeValue(columns, held)
 	}
 	t, _ := d.value()
 	whole := t == objectToken
@@ -80,6 +84,9 @@ func (d *decoder) Decode(record []byte, columns []*vector.Builder, held int) (ad
 	}
 	if whole && !d.broken() {
 		return added, d.misfit
+	}
+	if t == objectToken && d.recovered {
+		return added, d.problem()
 	}
 	for _, column := range columns {
 		column.Truncate(held)
@@ -104,17 +111,19 @@ func (d *decoder) rows(columns []*vector.Builder, held int) (added int, ok bool)
 // fields reads the object that the scanner has entered as row number row of the columns.
 func (d *decoder) fields(n *node, columns []*vector.Builder, row int) {
 	filled := 0
-	for k := d.nextKey(n.names, &n.names.start); k != nil; k = d.nextKey(n.names, k) {
+	for k := &n.names.start; ; {
+		last, quick := d.quickFields(n, k, columns, row)
+		if k, filled = d.nextKey(n.names, last), filled+quick; k == nil {
+			break
+		}
 		if k.field < 0 {
 			d.skip()
 			continue
 		}
 		column := columns[k.field]
-		if column.Len() > row { // of a repeated name the last value counts
-			column.Truncate(row)
-			filled--
-		}
-		if d.read(n.children[k.field], column) {
+		if column.Len() > row {
+			d.reread(n.children[k.field], column)
+		} else if d.read(n.children[k.field], column) {
 			filled++
 		}
 	}
@@ -125,6 +134,32 @@ func (d *decoder) fields(n *node, columns []*vector.Builder, row int) {
 			}
 		}
 	}
+}
+
+// reread lets the value of a repeated name replace the earlier one, if it fits.
+func (d *decoder) reread(n *node, to *vector.Builder) {
+	if later := vector.NewBuilder(n.typ, 1); d.read(n, later) {
+		to.Truncate(to.Len() - 1)
+		to.AppendRow(later.Finish(), 0)
+	}
+}
+
+// object reads a struct or a map. Spark's parser happens to recover from a bad token one level down,
+// and from no other syntax error: the record then keeps the fields before this one.
+func (d *decoder) object(n *node, to *vector.Builder) (ok bool) {
+	depth, row := d.depth, to.Len()
+	if ok = n.typ.Kind == types.KindStruct; ok {
+		d.fields(n, to.Children, row)
+		to.Close()
+	} else {
+		ok = d.list(n, objectToken, to)
+	}
+	if d.broken() && depth == 2 && d.tokenDepth == depth {
+		d.recovered = true
+		to.Truncate(row)
+		return false
+	}
+	return ok
 }
 
 // read moves past one value. It appends the value, or else nothing and returns false.
@@ -146,11 +181,9 @@ func (d *decoder) read(n *node, to *vector.Builder) bool {
 	case kind == types.KindString:
 		to.AppendBytes(d.anyText(t, text, start))
 		return true
-	case t == objectToken && kind == types.KindStruct:
-		d.fields(n, to.Children, to.Len())
-		to.Close()
-		return true
-	case t == objectToken && kind == types.KindMap, t == arrayToken && kind == types.KindArray:
+	case t == objectToken && kind >= types.KindMap:
+		return d.object(n, to)
+	case t == arrayToken && kind == types.KindArray:
 		return d.list(n, t, to)
 	case t < objectToken && kind < types.KindArray && d.scalar(n, t, text, to):
 		return true
@@ -215,6 +248,9 @@ func (d *decoder) scalar(n *node, t token, text []byte, to *vector.Builder) bool
 	case types.KindDouble:
 		return appendFloat[float64](d, t, text, 64, to)
 	case types.KindDecimal:
+		if doubt := format.DecimalComma(text); doubt != "" {
+			d.doubt = doubt
+		}
 		return t >= integerToken && n.parse(text, to)
 	case types.KindBinary:
 		return t == stringToken && d.binary(text, to)
@@ -240,6 +276,9 @@ func appendFloat[T float32 | float64](d *decoder, t token, text []byte, bits int
 	}
 	if ok {
 		value, _ := strconv.ParseFloat(vector.Freeze(text), bits) // one too large is infinite, as in Java
+		if value == 0 && t == integerToken {
+			value = 0 // an integer has no negative zero
+		}
 		vector.Append(to, T(value))
 	}
 	return ok

@@ -1,7 +1,7 @@
 // Package json reads JSON straight into vectors, guided by a schema, and writes it as Spark does.
 //
-// Invariant: it accepts and refuses what Spark's parser does. A syntax error anywhere in a record,
-// even in a field that nobody reads, makes the whole record null; a value of the wrong type makes
+// Invariant: it accepts and refuses what Spark's parser does. A syntax error, even in a field that
+// nobody reads, makes the record malformed and as a rule all null; a value of the wrong type makes
 // only its own field null. No input nests deeper than maxDepth, so the recursion is bounded.
 package json
 
@@ -16,6 +16,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/option"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -40,9 +41,14 @@ var Format = &format.Format{
 		option.Flag("inferTimestamp", "false", "Infer TIMESTAMP for strings that spell one."),
 		option.Flag("dropFieldIfAllNull", "false", "Infer no column for a field that is always null or empty."),
 		format.SamplingOption,
+		{Name: "singleVariantColumn", Check: option.NotEmpty, Doc: "Read each record whole into one VARIANT column of this name."},
 		option.Overriding("ignoreNullFields", conf.JSONIgnoreNullFields.Info),
 	}, format.TimeOptions),
 	CheckSchema: func(c format.Config, schema []types.Field) error {
+		if name, data := c.Options.String("singleVariantColumn"), format.DataFields(c, schema); name != "" &&
+			(len(data) != 1 || data[0].Name != name || data[0].Type.Kind != types.KindVariant) {
+			return sqlerr.New("INVALID_SINGLE_VARIANT_COLUMN", "Under singleVariantColumn the schema must be %s VARIANT.", types.QuoteIfNeeded(name))
+		}
 		return format.CheckTypes(c, "json", schema, func(t *types.Type) bool { return t.Kind != types.KindInterval })
 	},
 	Infer: inferSchema,
@@ -61,7 +67,11 @@ type reader struct {
 }
 
 func newReader(c format.Config, request format.Request) (format.Reader, error) {
-	d, err := newDecoder(c, types.Struct(format.DataFields(c, request.Columns)...))
+	t := types.Struct(format.DataFields(c, request.Columns)...)
+	if c.Options.Has("singleVariantColumn") {
+		t = types.Variant
+	}
+	d, err := newDecoder(c, t)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +93,7 @@ type watchedDecoder struct {
 	*decoder
 	config                  format.Config
 	source                  format.RecordSource
-	warnedRest, warnedNames bool
+	warnedRest, warnedDoubt bool
 }
 
 func (w *watchedDecoder) Decode(record []byte, columns []*vector.Builder, held int) (int, string) {
@@ -93,9 +103,9 @@ func (w *watchedDecoder) Decode(record []byte, columns []*vector.Builder, held i
 		w.config.Warn(w.source.Place(), "only the first JSON value of a record is read, and this is ignored, here and wherever else it occurs: "+
 			format.Excerpt(record[w.pos:]))
 	}
-	if w.nearMiss != "" && !w.warnedNames {
-		w.config.Warn(w.source.Place(), w.nearMiss)
-		w.warnedNames, w.nearMiss = true, ""
+	if w.doubt != "" && !w.warnedDoubt {
+		w.config.Warn(w.source.Place(), w.doubt)
+		w.warnedDoubt, w.doubt = true, ""
 	}
 	if first := bytes.TrimSpace(record[:min(len(record), 8)]); w.broken() && len(first) == 1 && strings.Contains("{[", string(first)) {
 		cause += "; for JSON that spans lines, set the option multiLine"

@@ -39,6 +39,9 @@ func newInference(c format.Config) (n *inference, err error) {
 }
 
 func inferSchema(ctx context.Context, c format.Config, files iter.Seq2[format.Input, error]) ([]types.Field, error) {
+	if c.Options.Has("singleVariantColumn") {
+		return []types.Field{{Name: c.Options.String("singleVariantColumn"), Type: types.Variant}}, nil
+	}
 	n, err := newInference(c)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package json_test
 
 import (
+	"bytes"
 	standard "encoding/json"
 	"strings"
 	"testing"
@@ -71,12 +72,15 @@ func TestInfer(t *testing.T) {
 
 // FuzzRecord holds the scanner to the standard library's, and reading with predicted keys to reading without.
 func FuzzRecord(f *testing.F) {
-	schema := ft.Schema(f, "i INT, s STRING, ts TIMESTAMP, p DECIMAL(5,1), "+ft.Nested)
+	schema := ft.Schema(f, "i INT, l BIGINT, s STRING, ts TIMESTAMP, p DECIMAL(5,1), "+ft.Nested)
 	for seed := range uint64(8) {
 		f.Add(ft.Text(f, schema, ft.Random(seed, schema, 1)))
 	}
 	f.Add(`[{"i":1,"i":2.5e1, "s" : "\ud83d\ude80\n"}]`)
-	primer := ft.Text(f, schema, ft.Random(1, schema, 1))
+	const primer = `{"i":1,"l":2,"s":"x","other":3,"ts":"2024-03-09", "p": 4,"st":{"k":"y","u":{"w":5}}}`
+	for _, number := range []string{"0", "01", "1234567", "12345678", "2147483648", "999999999999999999", "9999999999999999999", "1e1", "-1", `"1"`, ""} {
+		f.Add(strings.NewReplacer("1", number, "2,", number+",", "3,", number+",", "5", number).Replace(primer))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		c := ft.Config(t, json.Format, "lineSep", "\x01")
 		alone, _ := ft.Read(t, json.Format, c, format.Request{Schema: schema}, "file", []byte("{}\x01"+text), 0)
@@ -124,5 +128,18 @@ func BenchmarkBids(b *testing.B) {
 	data := ft.Write(b, json.Format, c, schema, rows)
 	b.Run("read all", func(b *testing.B) { ft.BenchmarkRead(b, json.Format, schema, schema, data, rows.Rows) })
 	b.Run("read numbers", func(b *testing.B) { ft.BenchmarkRead(b, json.Format, schema, schema[:3], data, rows.Rows) })
+	b.Run("encoding/json", func(b *testing.B) {
+		var bid struct {
+			Auction, Bidder, Price  int64
+			Channel, URL, Ts, Extra string
+		}
+		for b.Loop() {
+			for line := range bytes.Lines(data) {
+				if err := standard.Unmarshal(line, &bid); err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+	})
 	b.Run("write", func(b *testing.B) { ft.BenchmarkWrite(b, json.Format, schema, rows) })
 }

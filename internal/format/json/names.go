@@ -26,17 +26,18 @@ type names struct {
 }
 
 type key struct {
-	field int // or -1
+	field int        // or -1
+	kind  types.Kind // of the field
 
 	next       *key
-	lead       []byte // such as `, "price":`
+	lead       []byte // such as `, "price": `
 	word, mask [2]uint64
 }
 
 func newNames(fields []types.Field) *names {
 	n := &names{keys: map[string]*key{}, folded: map[string]string{}, unknown: key{field: -1}}
 	for i, f := range fields {
-		n.keys[f.Name], n.folded[strings.ToLower(f.Name)] = &key{field: i}, f.Name
+		n.keys[f.Name], n.folded[strings.ToLower(f.Name)] = &key{field: i, kind: f.Type.Kind}, f.Name
 	}
 	return n
 }
@@ -52,11 +53,12 @@ func (d *decoder) nextKey(n *names, last *key) *key {
 	if !more {
 		return nil
 	}
+	d.peek()
 	k := n.keys[string(name)]
 	if k == nil {
 		k = d.learn(n, name)
 	}
-	if lead := d.data[from:d.pos]; len(lead) <= maxLeadBytes {
+	if lead := d.data[from:d.pos]; len(lead) <= maxLeadBytes && !d.comments {
 		last.predict(lead, k)
 	}
 	return k
@@ -82,7 +84,7 @@ func (d *decoder) learn(n *names, name []byte) *key {
 		return &n.unknown
 	}
 	if field, ok := n.folded[strings.ToLower(string(name))]; ok {
-		d.nearMiss = fmt.Sprintf("the key %q is not read as the column %s, since letter case counts in JSON; spell the column as the key", name, types.QuoteIfNeeded(field))
+		d.doubt = fmt.Sprintf("the key %q is not read as the column %s, since letter case counts in JSON; spell the column as the key", name, types.QuoteIfNeeded(field))
 	}
 	k := &key{field: -1}
 	n.keys[string(name)] = k

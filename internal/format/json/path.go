@@ -30,7 +30,7 @@ func ParsePath(path string) (steps []Step, ok bool) {
 			if end == 0 {
 				end = len(rest)
 			}
-			step.Name, rest, ok = rest[1:end], rest[end:], end > 1
+			step.Name, rest, ok = strings.TrimLeft(rest[1:end], " "), rest[end:], end > 1
 		case strings.HasPrefix(rest, "['"), strings.HasPrefix(rest, `["`):
 			step.Name, rest, ok = strings.Cut(rest[2:], rest[1:2]+"]")
 		case strings.HasPrefix(rest, "[*]"):

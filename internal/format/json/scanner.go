@@ -58,6 +58,8 @@ type scanner struct {
 
 	expected string // what should have stood at failedAt; "" while the syntax is right
 	failedAt int
+	// tokenDepth is the depth of a syntax error that lies between a name and the end of a bare value, or else -1.
+	tokenDepth int
 }
 
 func (s *scanner) reset(data []byte) { s.data, s.pos, s.depth, s.expected = data, 0, 0, "" }
@@ -66,9 +68,16 @@ func (s *scanner) broken() bool { return s.expected != "" }
 
 func (s *scanner) fail(expected string) {
 	if !s.broken() {
-		s.expected, s.failedAt = expected, s.pos
+		s.expected, s.failedAt, s.tokenDepth = expected, s.pos, -1
 	}
 	s.pos = len(s.data)
+}
+
+func (s *scanner) failToken(expected string) {
+	first := !s.broken()
+	if s.fail(expected); first {
+		s.tokenDepth = s.depth
+	}
 }
 
 // problem describes the syntax error.
@@ -172,7 +181,7 @@ func (s *scanner) word() (token, []byte) {
 			return w.token, rest[:n]
 		}
 	}
-	s.fail("a value")
+	s.failToken("a value")
 	return invalidToken, nil
 }
 
@@ -190,7 +199,7 @@ func (s *scanner) number() (token, []byte) {
 	}
 	if first := s.pos; s.digits() > 1 && s.data[first] == '0' && !s.leadingZeros {
 		s.pos = first
-		s.fail("a number without leading zeros")
+		s.failToken("a number without leading zeros")
 	}
 	if s.pos < len(s.data) && s.data[s.pos] == '.' {
 		s.pos++
@@ -222,7 +231,7 @@ func (s *scanner) digits() int {
 		pos++
 	}
 	if s.pos = pos; pos == start {
-		s.fail("a digit")
+		s.failToken("a digit")
 	}
 	return pos - start
 }
@@ -261,7 +270,7 @@ func (s *scanner) member(first bool) ([]byte, bool) {
 	}
 	name := s.name()
 	if s.peek() != ':' {
-		s.fail("':'")
+		s.failToken("':'")
 		return nil, false
 	}
 	s.pos++

@@ -12,19 +12,15 @@ import (
 // Blank text adds no row.
 func NewDecoder(c format.Config, t *types.Type) (format.Decoder, error) {
 	if t.Kind == types.KindStruct {
-		return newDecoder(c, types.Struct(format.DataFields(c, t.Fields)...))
+		t = types.Struct(format.DataFields(c, t.Fields)...)
 	}
-	d, err := newDecoder(c, t)
-	return valueDecoder{d}, err
+	return newDecoder(c, t)
 }
 
-type valueDecoder struct{ *decoder }
-
-func (d valueDecoder) Decode(record []byte, columns []*vector.Builder, held int) (int, string) {
-	d.reset(record)
-	d.misfit = ""
-	if d.atEnd() && !d.broken() {
-		return 0, ""
+// decodeValue reads a record whose type is no struct into the one column, if that is wanted.
+func (d *decoder) decodeValue(columns []*vector.Builder, held int) (int, string) {
+	if len(columns) == 0 {
+		columns, held = []*vector.Builder{vector.NewBuilder(d.root.typ, 1)}, 0
 	}
 	to, ok := columns[0], false
 	if t := d.root.typ; t.Kind == types.KindArray && t.Elem.Kind == types.KindStruct && d.peek() == '{' {

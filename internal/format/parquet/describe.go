@@ -1,19 +1,24 @@
 package parquet
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/gnista-io/gnista/internal/sql/typejson"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
-// maxDepth bounds the nesting of a file's schema.
-const maxDepth = 256
+const (
+	// maxDepth bounds the nesting of a file's schema.
+	maxDepth = 256
+	// sparkSchemaKey is where Spark keeps its own schema in a file. Only that tells an interval from an integer.
+	sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"
+)
 
 // field is a part of a file's schema, as a SQL type and as Parquet's levels.
 type field struct {
@@ -50,9 +55,11 @@ func describe(m *metadata.FileMetaData, binaryAsString bool) (*field, error) {
 	if err != nil {
 		return nil, err
 	}
-	var spark any
+	spark := types.Null
 	if text := m.KeyValueMetadata().FindValue(sparkSchemaKey); text != nil {
-		_ = json.Unmarshal([]byte(*text), &spark) // like Spark, do without a hint that cannot be read
+		if parsed, err := typejson.Parse(*text); err == nil { // like Spark, do without a hint that cannot be read
+			spark = parsed
+		}
 	}
 	root.finish(spark)
 	return root, nil
@@ -188,20 +195,19 @@ func physicalType(t parquet.Type) *types.Type {
 	return types.Binary
 }
 
-// finish fills in the nested types. Spark's schema, or nil, names those that Parquet's cannot.
-func (f *field) finish(spark any) {
-	for i, child := range f.children {
-		child.finish(sparkChild(spark, f.typ.Kind, i))
+// finish fills in the nested types, and takes from Spark's type what Parquet's cannot say.
+func (f *field) finish(spark *types.Type) {
+	hints := spark.Children()
+	if spark.Kind != f.typ.Kind || len(hints) != len(f.children) {
+		hints = slices.Repeat([]*types.Type{types.Null}, len(f.children))
 	}
-	name, _ := spark.(string)
+	for i, child := range f.children {
+		child.finish(hints[i])
+	}
 	switch {
 	case f.node != nil:
-		for from := types.Year; from <= types.Second; from++ {
-			for to := from; to <= types.Second && name != ""; to++ {
-				if t := types.IntervalOf(from, to); t.String() == name {
-					f.typ = t
-				}
-			}
+		if spark.Kind == types.KindYearMonth || spark.Kind == types.KindDayTime {
+			f.typ = spark
 		}
 	case f.typ.Kind == types.KindArray:
 		f.typ = types.Array(f.children[0].typ)
@@ -212,7 +218,7 @@ func (f *field) finish(spark any) {
 		for _, child := range f.children {
 			f.stored.Fields = append(f.stored.Fields, types.Field{Name: child.name, Type: child.typ})
 		}
-		if name == "variant" {
+		if spark.Kind == types.KindVariant {
 			f.typ = types.Variant
 		} else if f.typ.Kind == types.KindStruct {
 			f.typ = f.stored

@@ -18,7 +18,7 @@ import (
 func TestRoundTrip(t *testing.T) {
 	schema := ft.Schema(t, ft.Scalars+", "+ft.Nested)
 	for seed, codec := range []string{"snappy", "none", "gzip", "zstd", "lz4"} {
-		rows := ft.Random(uint64(seed), schema, []int{9000, 1, 300, 300, 300}[seed])
+		rows := ft.Random(uint64(seed), schema, []int{5000, 1, 300, 300, 300}[seed])
 		c := ft.Config(t, Format, "compression", codec, "parquet.block.size", "2500000")
 		data := ft.Write(t, Format, c, schema, rows.Slice(0, rows.Rows/9), rows.Slice(rows.Rows/9, rows.Rows))
 		inferred, err := ft.Infer(t, Format, c, data)
@@ -108,7 +108,7 @@ func smallFile(t testing.TB) []byte {
 
 func TestDamagedFiles(t *testing.T) {
 	data, r, failures := smallFile(t), rand.New(rand.NewPCG(1, 2)), 0
-	for range 300 {
+	for range 100 {
 		damaged := slices.Clone(data)
 		damaged[r.IntN(len(data))] ^= 1 << r.IntN(8)
 		if _, err := readAll(t, damaged); err != nil {

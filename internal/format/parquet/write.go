@@ -3,7 +3,6 @@ package parquet
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/gnista-io/gnista/internal/format"
+	"github.com/gnista-io/gnista/internal/sql/typejson"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -83,12 +83,8 @@ func (w *writer) start() (err error) {
 	if w.file, err = file.NewParquetWriterWithError(w.out, root, file.WithWriterProps(parquet.NewWriterProperties(properties...))); err != nil {
 		return err
 	}
-	spark, err := json.Marshal(sparkType(w.row))
-	if err != nil {
-		return err
-	}
 	w.sample = nil
-	return cmp.Or(w.file.AppendKeyValueMetadata(sparkSchemaKey, string(spark)), w.write(sample))
+	return cmp.Or(w.file.AppendKeyValueMetadata(sparkSchemaKey, typejson.Format(w.row)), w.write(sample))
 }
 
 // repeatsOften asks more of numbers, which are cheap to store as they are.

@@ -40,12 +40,7 @@ func variant(c *kernel.Call, v *vector.Vector, to *types.Type) *vector.Vector {
 }
 
 func appendVariant(c *kernel.Call, dst []byte, value string) []byte {
-	v := encoded.Of(value)
-	if kind := v.Kind(); kind == types.KindStruct || kind == types.KindArray {
-		return json.AppendVariantValue(dst, v, c.Zone)
-	}
-	t, scalar := v.Scalar()
-	return AppendText(c, dst, vector.Repeat(t, scalar, 1), 0)
+	return json.AppendVariant(dst, value, c.Zone)
 }
 
 // ToVariant converts a vector whose type FitsVariant.

@@ -5,8 +5,8 @@
 package document
 
 import (
-	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/conf"
@@ -15,6 +15,7 @@ import (
 	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/parser"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/typejson"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -46,10 +47,14 @@ func configOf(f *format.Format, literal *expr.Expr, s expr.Settings) (format.Con
 	for i, key := range entries.Keys {
 		given[strings.ToLower(key.(string))], _ = entries.Values[i].(string)
 	}
-	return format.NewConfig("the format "+f.Name, f.Options, given, conf.Conf{conf.SessionTimeZone.Key: s.TimeZone})
+	return format.NewConfig("the format "+f.Name, f.Options, given, conf.Conf{
+		conf.SessionTimeZone.Key:      s.TimeZone,
+		conf.CorruptRecordColumn.Key:  s.CorruptColumn,
+		conf.JSONIgnoreNullFields.Key: strconv.FormatBool(!s.KeepJSONNulls),
+	})
 }
 
-// bindSchema reads a constant such as 'a INT, b STRING' or 'ARRAY<INT>'.
+// bindSchema reads a constant such as 'a INT, b STRING' or 'ARRAY<INT>', or a type in JSON.
 func bindSchema(b *Binder, e *expr.Expr) (*types.Type, error) {
 	ddl, ok := "", b.Foldable(e) && e.Type.Kind == types.KindString
 	if ok {
@@ -61,14 +66,17 @@ func bindSchema(b *Binder, e *expr.Expr) (*types.Type, error) {
 	if t, err := parser.Type(ddl); err == nil {
 		return t, nil
 	}
+	if t, err := typejson.Parse(ddl); err == nil {
+		return t, nil
+	}
 	fields, err := parser.Schema(ddl)
-	if failure := (*sqlerr.Error)(nil); errors.As(err, &failure) { // its place is in the string, not in the script
-		return nil, sqlerr.New(failure.Condition, "In the schema %s: %s", Quote(ddl), failure.Message)
+	if err != nil { // a new error, as the place of this one is in the string and not in the script
+		return nil, sqlerr.New("PARSE_SYNTAX_ERROR", "The schema %s cannot be read: %v", Quote(ddl), err)
 	}
 	for i := range fields {
 		fields[i].NotNull = false
 	}
-	return types.Struct(fields...), err
+	return types.Struct(fields...), nil
 }
 
 type newDecoder func(c format.Config, t *types.Type) (format.Decoder, error)
@@ -153,12 +161,15 @@ func printing(f *format.Format, check func(*Binder, *types.Type) *expr.Expr, ope
 		}
 		v, out := c.Args[0], make([]string, c.Rows)
 		appendRow := (*printer)(v)
+		c.Begin(c.Rows, v.Nulls)
 		for i := range out {
-			if !v.IsNull(i) {
-				out[i] = c.Keep(appendRow(c.Buffer(), i))
+			if c.Visit(i) {
+				if out[i] = c.Keep(appendRow(c.Buffer(), i)); out[i] == "" { // Spark has no CSV record for one null
+					c.Null()
+				}
 			}
 		}
-		return vector.Of(c.Type, out, v.Nulls)
+		return vector.Of(c.Type, out, c.Nulls())
 	})).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
 		if refused := check(b, a[0].Type); refused != nil {
 			return refused

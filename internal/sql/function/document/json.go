@@ -2,6 +2,7 @@ package document
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/format/json"
@@ -86,7 +87,7 @@ func (s *pathState) parse(path string) bool {
 }
 
 func getJSONObject(c *Call, text, path string) string {
-	if s := State[pathState](c); s.parse(path) {
+	if s := State[pathState](c); s.parse(path) && !strings.Contains(path, `["`) { // only variants take double quotes
 		if out, found := s.Pick(c.Buffer(), text, s.steps); found {
 			return c.Keep(out)
 		}

@@ -2,7 +2,6 @@ package document
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/format/json"
@@ -27,10 +26,13 @@ var variantFuncs = []*Func{
 		On("variant~ -> boolean", Row(func(c *Call) bool { return !c.IsNull(0) && variant.Of(Arg[string](c, 0)).Kind() == types.KindNull }).Safe())),
 	Define("schema_of_variant(v)", "The type of a variant's value.", `schema_of_variant(parse_json('{"a":[1]}')) => OBJECT<a: ARRAY<BIGINT>>`,
 		On("variant -> string", Row1(func(c *Call, v string) string { return c.Keep(appendSchema(c.Buffer(), typeOf(variant.Of(v)))) }).Safe())),
+	Define("schema_of_variant_agg(v)", "The type that fits the values of all the variants.",
+		"schema_of_variant_agg(parse_json(s)) FROM VALUES ('[1]'), ('[2.5]') t(s) => ARRAY<DECIMAL(21,1)>",
+		On("variant -> string", Maker{Accumulate: func(*Call) Accumulator { return &commonTypes{} }})).As(Aggregate),
 	Define("to_variant_object(value)", "Converts a struct, a map or an array to a variant, whose objects are sorted by key.",
 		`to_variant_object(named_struct('b', 1, 'a', 2)) => {"a":2,"b":1}`,
 		On("any -> variant", Failing(func(c *Call) *vector.Vector { return cast.ToVariant(c, c.Args[0]) })).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
-			if !a[0].Type.IsNested() || !cast.FitsVariant(a[0].Type) {
+			if !a[0].Type.IsNested() || !cast.FitsVariant(a[0].Type) || a[0].Type.Contains(types.KindNull) {
 				return b.Mismatch("CAST_WITHOUT_SUGGESTION", "%s cannot become a variant object", a[0].Type.SQL())
 			}
 			return b.Same(a)
@@ -89,66 +91,4 @@ func follow(v variant.Value, path []json.Step) variant.Value {
 		}
 	}
 	return v
-}
-
-func typeOf(v variant.Value) *types.Type {
-	switch v.Kind() {
-	case types.KindArray:
-		element := types.Null
-		for i := range v.Len() {
-			element = mergeTypes(element, typeOf(v.At(i)))
-		}
-		return types.Array(element)
-	case types.KindStruct:
-		fields := make([]types.Field, v.Len())
-		for i := range fields {
-			fields[i] = types.Field{Name: v.Key(i), Type: typeOf(v.At(i))}
-		}
-		return types.Struct(fields...)
-	}
-	t, _ := v.Scalar()
-	return t
-}
-
-// mergeTypes gives VARIANT for types that have nothing in common. The fields of structs are sorted.
-func mergeTypes(a, b *types.Type) *types.Type {
-	switch {
-	case a.Kind == types.KindNull:
-		return b
-	case b.Kind == types.KindNull || a.Equal(b):
-		return a
-	case a.Kind == types.KindArray && b.Kind == a.Kind:
-		return types.Array(mergeTypes(a.Elem, b.Elem))
-	case a.Kind == types.KindStruct && b.Kind == a.Kind:
-		var fields []types.Field
-		for _, f := range slices.SortedStableFunc(slices.Values(slices.Concat(a.Fields, b.Fields)), func(x, y types.Field) int { return strings.Compare(x.Name, y.Name) }) {
-			if last := len(fields) - 1; last >= 0 && fields[last].Name == f.Name {
-				fields[last].Type = mergeTypes(fields[last].Type, f.Type)
-			} else {
-				fields = append(fields, f)
-			}
-		}
-		return types.Struct(fields...)
-	}
-	if wide := format.Widen(a, b); wide.Kind != types.KindString {
-		return wide
-	}
-	return types.Variant
-}
-
-func appendSchema(out []byte, t *types.Type) []byte {
-	switch t.Kind {
-	case types.KindArray:
-		return append(appendSchema(append(out, "ARRAY<"...), t.Elem), '>')
-	case types.KindStruct:
-		out = append(out, "OBJECT<"...)
-		for i, f := range t.Fields {
-			if i > 0 {
-				out = append(out, ", "...)
-			}
-			out = appendSchema(append(out, types.QuoteIfNeeded(f.Name)+": "...), f.Type)
-		}
-		return append(out, '>')
-	}
-	return append(out, t.SQL()...)
 }
