@@ -12,7 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/parser"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/typejson"
@@ -26,7 +26,7 @@ var Funcs = slices.Concat(jsonFuncs, csvFuncs, variantFuncs)
 var optionsType = types.Map(types.String, types.String)
 
 // bindOptions returns the literal for a call's optional argument i, and what it says.
-func bindOptions(b *Binder, f *format.Format, args []*expr.Expr, i int) (*expr.Expr, format.Config, error) {
+func bindOptions(b *kernel.Binder, f *format.Format, args []*expr.Expr, i int) (*expr.Expr, format.Config, error) {
 	literal := expr.Literal(optionsType, types.MapValue{})
 	if i < len(args) {
 		switch t := args[i].Type; {
@@ -55,7 +55,7 @@ func configOf(f *format.Format, literal *expr.Expr, s expr.Settings) (format.Con
 }
 
 // bindSchema reads a constant such as 'a INT, b STRING' or 'ARRAY<INT>', or a type in JSON.
-func bindSchema(b *Binder, e *expr.Expr) (*types.Type, error) {
+func bindSchema(b *kernel.Binder, e *expr.Expr) (*types.Type, error) {
 	ddl, ok := "", b.Foldable(e) && e.Type.Kind == types.KindString
 	if ok {
 		ddl, ok = b.Constant(e).Value.(string)
@@ -71,7 +71,7 @@ func bindSchema(b *Binder, e *expr.Expr) (*types.Type, error) {
 	}
 	fields, err := parser.Schema(ddl)
 	if err != nil { // a new error, as the place of this one is in the string and not in the script
-		return nil, sqlerr.New("PARSE_SYNTAX_ERROR", "The schema %s cannot be read: %v", Quote(ddl), err)
+		return nil, sqlerr.New("PARSE_SYNTAX_ERROR", "The schema %s cannot be read: %v", kernel.Quote(ddl), err)
 	}
 	for i := range fields {
 		fields[i].NotNull = false
@@ -82,12 +82,12 @@ func bindSchema(b *Binder, e *expr.Expr) (*types.Type, error) {
 type newDecoder func(c format.Config, t *types.Type) (format.Decoder, error)
 
 // parsing is the overload of from_json and from_csv. Its bound arguments are the text and the options.
-func parsing(f *format.Format, check func(*Binder, *types.Type) *expr.Expr, open newDecoder) *Overload {
-	run := Maker{Run: func(c *Call) *vector.Vector { return parse(c, f, open) }, Fails: func(e *expr.Expr, s expr.Settings) bool {
+func parsing(f *format.Format, check func(*kernel.Binder, *types.Type) *expr.Expr, open newDecoder) *kernel.Overload {
+	run := kernel.Maker{Run: func(c *kernel.Call) *vector.Vector { return parse(c, f, open) }, Fails: func(e *expr.Expr, s expr.Settings) bool {
 		config, _ := configOf(f, e.Args[1], s)
 		return !strings.EqualFold(config.Options.String("mode"), "PERMISSIVE")
 	}}
-	return On("string, any, any?", run).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	return kernel.On("string, any, any?", run).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		t, err := bindSchema(b, a[1])
 		if err != nil {
 			return b.Fail(err)
@@ -117,8 +117,8 @@ type parseState struct {
 	decoder format.Decoder
 }
 
-func parse(c *Call, f *format.Format, open newDecoder) *vector.Vector {
-	s := State[parseState](c)
+func parse(c *kernel.Call, f *format.Format, open newDecoder) *vector.Vector {
+	s := kernel.State[parseState](c)
 	if s.records == nil { // binding has met any error
 		config, _ := configOf(f, c.Expr.Args[1], c.Settings)
 		s.decoder, _ = open(config, c.Type)
@@ -152,9 +152,9 @@ func parse(c *Call, f *format.Format, open newDecoder) *vector.Vector {
 type newPrinter func(c format.Config, t *types.Type) (format.Print, error)
 
 // printing is the overload of to_json and to_csv.
-func printing(f *format.Format, check func(*Binder, *types.Type) *expr.Expr, open newPrinter) *Overload {
-	return On("any, any?", Whole(func(c *Call) *vector.Vector {
-		printer := State[format.Print](c)
+func printing(f *format.Format, check func(*kernel.Binder, *types.Type) *expr.Expr, open newPrinter) *kernel.Overload {
+	return kernel.On("any, any?", kernel.Whole(func(c *kernel.Call) *vector.Vector {
+		printer := kernel.State[format.Print](c)
 		if *printer == nil { // binding has met any error
 			config, _ := configOf(f, c.Expr.Args[1], c.Settings)
 			*printer, _ = open(config, c.Args[0].Type)
@@ -170,7 +170,7 @@ func printing(f *format.Format, check func(*Binder, *types.Type) *expr.Expr, ope
 			}
 		}
 		return vector.Of(c.Type, out, c.Nulls())
-	})).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+	})).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		if refused := check(b, a[0].Type); refused != nil {
 			return refused
 		}
@@ -186,8 +186,8 @@ func printing(f *format.Format, check func(*Binder, *types.Type) *expr.Expr, ope
 }
 
 // inferring is the overload of schema_of_json and schema_of_csv, which are constants.
-func inferring(f *format.Format, infer func(c format.Config, text string) (*types.Type, error)) *Overload {
-	return Rewrite("string!, any?", func(b *Binder, a []*expr.Expr) *expr.Expr {
+func inferring(f *format.Format, infer func(c format.Config, text string) (*types.Type, error)) *kernel.Overload {
+	return kernel.Rewrite("string!, any?", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 		text, ok := a[0].Value.(string)
 		if !ok {
 			return b.Mismatch("UNEXPECTED_NULL", "the sample must not be null")
@@ -198,11 +198,11 @@ func inferring(f *format.Format, infer func(c format.Config, text string) (*type
 		}
 		t, err := infer(config, text)
 		if err != nil && sqlerr.Condition(err) == "" {
-			err = sqlerr.New(format.MalformedCondition, "The sample %s is %v.", Quote(text), err)
+			err = sqlerr.New(format.MalformedCondition, "The sample %s is %v.", kernel.Quote(text), err)
 		}
 		if err != nil {
 			return b.Fail(err)
 		}
-		return String(t.SQL())
+		return kernel.String(t.SQL())
 	})
 }

@@ -8,30 +8,30 @@ import (
 	"github.com/gnista-io/gnista/internal/format/variant"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function/cast"
-	. "github.com/gnista-io/gnista/internal/sql/function/kernel"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-var variantFuncs = []*Func{
-	Define("parse_json(text)", "Reads JSON as a variant. Malformed text is an error.", `parse_json('{"b": 1.50, "a": null}') => {"a":null,"b":1.5}`,
-		On("string -> variant", Row1(parseJSON))),
-	Define("try_parse_json(text)", "Reads JSON as a variant, or gives null.", "try_parse_json('{') => NULL", TryOf("parse_json")),
-	Define("variant_get(v, path[, type])", "The part of a variant at a path such as `$.a[0]`, cast to the type. A missing part is null.",
-		`variant_get(parse_json('{"a":["7"]}'), '$.a[0]', 'int') => 7`, On("variant, string, any?", Failing(variantGet)).Then(bindVariantGet)),
-	Define("try_variant_get(v, path[, type])", "As variant_get, with null for what cannot be cast.",
-		`try_variant_get(parse_json('"x"'), '$', 'int') => NULL`, TryOf("variant_get")),
-	Define("is_variant_null(v)", "Whether a variant is JSON's null. For SQL's null it is false.", "is_variant_null(parse_json('null')) => true",
-		On("variant~ -> boolean", Row(func(c *Call) bool { return !c.IsNull(0) && variant.Of(Arg[string](c, 0)).Kind() == types.KindNull }).Safe())),
-	Define("schema_of_variant(v)", "The type of a variant's value.", `schema_of_variant(parse_json('{"a":[1]}')) => OBJECT<a: ARRAY<BIGINT>>`,
-		On("variant -> string", Row1(func(c *Call, v string) string { return c.Keep(appendSchema(c.Buffer(), typeOf(variant.Of(v)))) }).Safe())),
-	Define("schema_of_variant_agg(v)", "The type that fits the values of all the variants.",
+var variantFuncs = []*kernel.Func{
+	kernel.Define("parse_json(text)", "Reads JSON as a variant. Malformed text is an error.", `parse_json('{"b": 1.50, "a": null}') => {"a":null,"b":1.5}`,
+		kernel.On("string -> variant", kernel.Row1(parseJSON))),
+	kernel.Define("try_parse_json(text)", "Reads JSON as a variant, or gives null.", "try_parse_json('{') => NULL", kernel.TryOf("parse_json")),
+	kernel.Define("variant_get(v, path[, type])", "The part of a variant at a path such as `$.a[0]`, cast to the type. A missing part is null.",
+		`variant_get(parse_json('{"a":["7"]}'), '$.a[0]', 'int') => 7`, kernel.On("variant, string, any?", kernel.Failing(variantGet)).Then(bindVariantGet)),
+	kernel.Define("try_variant_get(v, path[, type])", "As variant_get, with null for what cannot be cast.",
+		`try_variant_get(parse_json('"x"'), '$', 'int') => NULL`, kernel.TryOf("variant_get")),
+	kernel.Define("is_variant_null(v)", "Whether a variant is JSON's null. For SQL's null it is false.", "is_variant_null(parse_json('null')) => true",
+		kernel.On("variant~ -> boolean", kernel.Row(func(c *kernel.Call) bool { return !c.IsNull(0) && variant.Of(kernel.Arg[string](c, 0)).Kind() == types.KindNull }).Safe())),
+	kernel.Define("schema_of_variant(v)", "The type of a variant's value.", `schema_of_variant(parse_json('{"a":[1]}')) => OBJECT<a: ARRAY<BIGINT>>`,
+		kernel.On("variant -> string", kernel.Row1(func(c *kernel.Call, v string) string { return c.Keep(appendSchema(c.Buffer(), typeOf(variant.Of(v)))) }).Safe())),
+	kernel.Define("schema_of_variant_agg(v)", "The type that fits the values of all the variants.",
 		"schema_of_variant_agg(parse_json(s)) FROM VALUES ('[1]'), ('[2.5]') t(s) => ARRAY<DECIMAL(21,1)>",
-		On("variant -> string", Maker{Accumulate: func(*Call) Accumulator { return &commonTypes{} }})).As(Aggregate),
-	Define("to_variant_object(value)", "Converts a struct, a map or an array to a variant, whose objects are sorted by key.",
+		kernel.On("variant -> string", kernel.Maker{Accumulate: func(*kernel.Call) kernel.Accumulator { return &commonTypes{} }})).As(kernel.Aggregate),
+	kernel.Define("to_variant_object(value)", "Converts a struct, a map or an array to a variant, whose objects are sorted by key.",
 		`to_variant_object(named_struct('b', 1, 'a', 2)) => {"a":2,"b":1}`,
-		On("any -> variant", Failing(func(c *Call) *vector.Vector { return cast.ToVariant(c, c.Args[0]) })).Then(func(b *Binder, a []*expr.Expr) *expr.Expr {
+		kernel.On("any -> variant", kernel.Failing(func(c *kernel.Call) *vector.Vector { return cast.ToVariant(c, c.Args[0]) })).Then(func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			if !a[0].Type.IsNested() || !cast.FitsVariant(a[0].Type) || a[0].Type.Contains(types.KindNull) {
 				return b.Mismatch("CAST_WITHOUT_SUGGESTION", "%s cannot become a variant object", a[0].Type.SQL())
 			}
@@ -39,15 +39,15 @@ var variantFuncs = []*Func{
 		})),
 }
 
-func parseJSON(c *Call, text string) string {
-	whole, err := State[json.VariantParser](c).Parse(text)
+func parseJSON(c *kernel.Call, text string) string {
+	whole, err := kernel.State[json.VariantParser](c).Parse(text)
 	if err != nil {
-		c.Raise(format.MalformedCondition, "%s cannot be a variant (%v). Use try_parse_json for a null.", Quote(text), err)
+		c.Raise(format.MalformedCondition, "%s cannot be a variant (%v). Use try_parse_json for a null.", kernel.Quote(text), err)
 	}
 	return c.Keep(append(c.Buffer(), whole...))
 }
 
-func bindVariantGet(b *Binder, a []*expr.Expr) *expr.Expr {
+func bindVariantGet(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if len(a) == 2 {
 		return b.Result(types.Variant, a...)
 	}
@@ -61,15 +61,15 @@ func bindVariantGet(b *Binder, a []*expr.Expr) *expr.Expr {
 	return b.Result(t, a[0], a[1])
 }
 
-func variantGet(c *Call) *vector.Vector {
-	s, parts := State[pathState](c), make([]variant.Value, c.Rows)
+func variantGet(c *kernel.Call) *vector.Vector {
+	s, parts := kernel.State[pathState](c), make([]variant.Value, c.Rows)
 	c.BeginArgs()
 	for i, whole := range vector.Values[string](c.Args[0]) {
 		if !c.Visit(i) {
 			continue
 		}
-		if path := Arg[string](c, 1); !s.parse(path) || slices.Contains(s.steps, json.Step{Index: json.Every}) {
-			c.Abort(sqlerr.New("INVALID_VARIANT_GET_PATH", "The path %s is not of the form $.name[0]['other name'].", Quote(path)))
+		if path := kernel.Arg[string](c, 1); !s.parse(path) || slices.Contains(s.steps, json.Step{Index: json.Every}) {
+			c.Abort(sqlerr.New("INVALID_VARIANT_GET_PATH", "The path %s is not of the form $.name[0]['other name'].", kernel.Quote(path)))
 		} else {
 			parts[i] = follow(variant.Of(whole), s.steps)
 		}
