@@ -206,4 +206,4 @@ func (j *killedJob) wantNoDebris() {
 	}
 }
 
-var expectedFile = regexp.MustCompile(`^(in/\d+|out/part[^/]*json|out/_gnista_manifest/[^.].*|checkpoint/(identity|(log|floor|positions)/\d+|state/.*run))$`)
+var expectedFile = regexp.MustCompile(`^(in/\d+|out/part[^/]*json|out/_gnista/\d+/\d+|checkpoint/(identity|(log|floor|positions)/\d+|state/.*run))$`)

@@ -103,9 +103,12 @@ func TestAFullDiskAtEachWriteLosesNothing(t *testing.T) {
 		j.addIDs(10, 30)
 		ctx, disk := storagetest.FailFrom(t.Context(), n)
 		err := j.tryUnder(ctx)
-		if fired = disk.Fired(); fired {
+		if err != nil {
 			wantError(t, err, j.dir, "no space left")
-		} else if n < 30 {
+		} else {
+			j.wantIDs(30) // at most some tidying has failed
+		}
+		if fired = disk.Fired(); !fired && n < 30 {
 			t.Fatalf("only %d writes were seen", n)
 		}
 		j.run()
@@ -182,7 +185,7 @@ func TestOnlyTheWinningAttemptsStateLoads(t *testing.T) {
 	if loser.Load() == nil || slices.Contains(j.glob("checkpoint/state/*/*"), *loser.Load()) {
 		t.Fatal("no attempt failed, or its file is still there")
 	}
-	stored := j.app.MustRun(t, j.conf, "SELECT * FROM (SELECT unix_seconds(key.ts), value.* FROM statestore.`${dir}/checkpoint`) AS state(second, total)")
+	stored := j.app.MustRun(t, j.conf, "SELECT second, total.sum AS total FROM (SELECT unix_seconds(key.ts), value.* FROM statestore.`${dir}/checkpoint`) AS state(second, total)")
 	j.add("a", event(2, "", 9000))
 	j.run()
 	j.wantOutput(stored...)
