@@ -34,6 +34,8 @@ type Spec struct {
 	// OpenSink checks the options and changes nothing.
 	OpenSink  func(ctx context.Context, env Env, target Target) (Sink, error)
 	NewWriter func(ctx context.Context, env Env, target Target, attempt Attempt) (Writer, error)
+	// AtLeastOnce says that the writers' output shows at once, so that the sink needs no checkpoint.
+	AtLeastOnce bool
 	// OpenDriverSink is for sinks that take their rows on the driver, at least once.
 	OpenDriverSink func(ctx context.Context, env Env, target Target) (DriverSink, error)
 }

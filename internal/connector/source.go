@@ -2,9 +2,12 @@ package connector
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Split is the input of one task.
@@ -46,3 +49,12 @@ type Stream interface {
 
 // Range says what one batch reads from one source. It is JSON, so that people can read the checkpoint.
 type Range []byte
+
+// Narrow returns a scan's columns of a batch that has all of its table's.
+func Narrow(scan *plan.Scan, all *vector.Batch) *vector.Batch {
+	out := &vector.Batch{Rows: all.Rows}
+	for _, c := range scan.Columns {
+		out.Columns = append(out.Columns, all.Columns[slices.IndexFunc(scan.Table.Schema, func(f types.Field) bool { return f.Name == c.Name })])
+	}
+	return out
+}

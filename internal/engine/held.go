@@ -99,11 +99,7 @@ func readHeld(ctx context.Context, task *cluster.Task, scan *plan.Scan, split []
 		return err
 	}
 	for _, all := range batches {
-		b := &vector.Batch{Rows: all.Rows}
-		for _, c := range scan.Columns {
-			b.Columns = append(b.Columns, all.Columns[slices.IndexFunc(scan.Table.Schema, func(f types.Field) bool { return f.Name == c.Name })])
-		}
-		if err := emit(b); err != nil {
+		if err := emit(connector.Narrow(scan, all)); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/state"
 	"github.com/gnista-io/gnista/internal/storage"
 )
@@ -40,7 +41,7 @@ func (a *attempt) OpenStore(s *physical.State, partitions int) (*state.Store, er
 	}
 	spec := state.Spec{
 		Owner: a.stage.PlanID, FS: files, Dir: storage.Join(a.plan.StateDir, s.ID),
-		Groups: state.GroupsOf(a.task.Index, partitions), IndexExpiry: s.IndexExpiry,
+		Groups: state.GroupsOf(a.task.Index, partitions), IndexExpiry: s.IndexExpiry, Timers: s.Timers == plan.ProcessingTime,
 	}
 	store, err := a.runner.stores.Open(a.ctx, spec, a.input.Stores[s.ID], state.Attempt{Epoch: a.plan.Epoch, Batch: a.stage.Batch, ID: a.task.Attempt})
 	if err == nil {

@@ -120,7 +120,7 @@ func asTaskError(err error) error {
 	} else if !errors.As(err, &failure) {
 		return err
 	}
-	return &cluster.TaskError{Message: failure.Error(), Detail: pack(failure), Permanent: true}
+	return &cluster.TaskError{Message: failure.Error(), Detail: pack(failure), Permanent: !failure.Transient}
 }
 
 func fromTaskError(err error) error {

@@ -156,6 +156,8 @@ func (t *Task) run(n plan.Node, to Emit) error {
 		return t.aggregate(n, emit)
 	case *physical.Deduplicate:
 		return t.deduplicate(n, emit)
+	case *physical.Process:
+		return t.process(n, emit)
 	case *physical.Join:
 		return t.join(n, emit)
 	case *physical.StreamJoin:

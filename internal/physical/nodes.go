@@ -16,7 +16,7 @@ import (
 func init() {
 	for _, n := range []plan.Node{
 		&Source{}, &Shuffle{}, &Broadcast{}, &Aggregate{}, &Join{}, &TopN{}, &Deduplicate{},
-		&EventTime{}, &DropLate{}, &StreamJoin{}, &StreamLimit{},
+		&EventTime{}, &DropLate{}, &StreamJoin{}, &StreamLimit{}, &Process{},
 	} {
 		gob.Register(n)
 	}

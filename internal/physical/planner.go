@@ -103,6 +103,8 @@ func (p *planner) unary(n plan.Node, in part) (part, error) {
 		return p.aggregate(n, in)
 	case *plan.Deduplicate:
 		return p.deduplicate(n, in)
+	case *plan.Process:
+		return p.process(n, in)
 	case *plan.Sort:
 		return p.sort(n, in)
 	case *plan.Limit:

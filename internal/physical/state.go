@@ -27,6 +27,8 @@ type State struct {
 	Time        *expr.Expr
 	Keep, Lag   int64
 	IndexExpiry bool // expiring entries are emitted
+	// Timers, unless it is NoTime, says that the entries are timers that follow this clock.
+	Timers plan.TimeMode
 }
 
 // States returns the stores that n itself keeps.
@@ -39,6 +41,8 @@ func States(n plan.Node) []*State {
 		own = n.State
 	case *StreamLimit:
 		own = n.State
+	case *Process:
+		return n.Stores
 	case *StreamJoin:
 		return n.Sides[:]
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/types"
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // hold returns an empty table in the block manager, whose column names need not differ.
@@ -31,6 +32,13 @@ func (s *Session) Persist(ctx context.Context, query plan.Node) (cached plan.Nod
 		return nil, nil, err
 	}
 	return held.plan, held.Release, nil
+}
+
+// Hold is Persist for rows that are at hand.
+func (s *Session) Hold(columns []expr.Column, rows []*vector.Batch) (cached plan.Node, release func()) {
+	held := s.hold("", columns)
+	held.Add(rows, false)
+	return held.plan, held.Release
 }
 
 func (s *Session) fill(ctx context.Context, name string, query plan.Node) (*heldRows, error) {

@@ -33,6 +33,8 @@ type Spec struct {
 	Groups Groups
 	// IndexExpiry lets Expired find entries without reading the rest.
 	IndexExpiry bool
+	// Timers has each version tell its NextExpiry. It needs IndexExpiry.
+	Timers bool
 }
 
 // NewProvider returns a provider that keeps at most budget bytes of runs in memory, and reads the rest from their files.

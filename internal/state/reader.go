@@ -118,6 +118,26 @@ func (l *layer) appendExpired(hashes []pair, limit int64) ([]pair, error) {
 	return hashes, nil
 }
 
+// firstExpiryAfter returns Never if there is none.
+func (l *layer) firstExpiryAfter(floor int64) (int64, error) {
+	after, first := orderedTime(floor), orderedTime(Never)
+	for _, b := range l.index.expiries {
+		if b.last <= after || b.first >= first {
+			continue
+		}
+		data, err := l.readBlock(b)
+		if err != nil {
+			return 0, err
+		}
+		for ; len(data) >= 16; data = data[16:] {
+			if expiry := binary.LittleEndian.Uint64(data); expiry > after {
+				first = min(first, expiry)
+			}
+		}
+	}
+	return int64(orderedTime(int64(first))), nil
+}
+
 func (l *layer) owns(hash uint64) bool {
 	return hash >= l.Groups.firstHash() && hash <= l.Groups.lastHash()
 }

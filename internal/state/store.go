@@ -230,7 +230,23 @@ func (s *Store) Finish() (Version, error) {
 	for _, l := range s.stored {
 		version.Runs = append(version.Runs, l.Run)
 	}
-	return version, nil
+	if !s.partition.Timers {
+		return version, nil
+	}
+	return version, s.findNextExpiry(&version)
+}
+
+func (s *Store) findNextExpiry(v *Version) error {
+	for _, l := range s.stored {
+		next, err := l.firstExpiryAfter(s.floor)
+		if err != nil {
+			return err
+		}
+		if next != Never && (v.NextExpiry == nil || next < *v.NextExpiry) {
+			v.NextExpiry = &next
+		}
+	}
+	return nil
 }
 
 // Close ends the attempt, finished or not.

@@ -61,6 +61,8 @@ type Run struct {
 type Version struct {
 	// Floor is the time up to which entries have expired, if any has.
 	Floor *int64 `json:"floor,omitempty"`
+	// NextExpiry, in a store of timers, is when the first of them is due, if any is. It may be too early.
+	NextExpiry *int64 `json:"nextExpiry,omitempty"`
 	// Runs that share a key group stand oldest first.
 	Runs []Run `json:"runs,omitempty"`
 	// Merging names the files being made in the background, so that clean-up spares them.
@@ -84,6 +86,9 @@ func (v Version) Narrow(groups Groups) Version {
 // Add joins the version of other key groups to v.
 func (v *Version) Add(part Version) {
 	v.Floor = part.Floor
+	if v.NextExpiry == nil || part.NextExpiry != nil && *part.NextExpiry < *v.NextExpiry {
+		v.NextExpiry = part.NextExpiry
+	}
 	v.Runs = append(v.Runs, part.Runs...)
 	v.Merging = append(v.Merging, part.Merging...)
 }

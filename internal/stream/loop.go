@@ -12,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/engine"
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/state"
 )
 
@@ -123,20 +124,28 @@ func (r *run) nextPlan(ctx context.Context) (*checkpoint.Plan, error) {
 	}
 	last, now := r.log.Last(), r.Now()
 	next := &checkpoint.Plan{
-		Batch: r.log.NextBatch(), Time: now.UnixMicro(), Ranges: ranges,
+		Batch: r.log.NextBatch(), Ranges: ranges,
+		Time:          max(now.Truncate(time.Millisecond).UnixMicro(), last.Plan.Time), // timers need a clock that never goes back
 		LateWatermark: last.Plan.EvictWatermark, EvictWatermark: last.Commit.Watermark,
 	}
-	if anyNew {
+	if anyNew || r.timerIsDue(next.Time) {
 		return next, nil
 	}
 	if r.holdsState() {
 		next.EvictWatermark = r.watermarks.whileIdle(next.EvictWatermark, now)
 	}
-	evicts := slices.ContainsFunc(r.states, func(s *physical.State) bool { return s.Time != nil })
+	evicts := slices.ContainsFunc(r.states, func(s *physical.State) bool { return s.Time != nil || s.Timers == plan.EventTime })
 	if evicts && next.EvictWatermark > next.LateWatermark && conf.NoDataBatches.Get(r.Conf) {
 		return next, nil
 	}
 	return nil, nil
+}
+
+func (r *run) timerIsDue(now int64) bool {
+	return slices.ContainsFunc(r.states, func(s *physical.State) bool {
+		due := r.log.Last().Commit.Stores[s.ID].NextExpiry
+		return due != nil && *due <= now
+	})
 }
 
 func (r *run) holdsState() bool {

@@ -84,7 +84,7 @@ type SinkProgress struct {
 
 var sparkOperatorNames = map[string]string{
 	"aggregate": "stateStoreSave", "session": "sessionWindowStateStoreSaveExec", "deduplicate": "dedupe",
-	"join-left": "symmetricHashJoin", "limit": "globalLimit",
+	"join-left": "symmetricHashJoin", "limit": "globalLimit", "process": "transformWithStateExec",
 }
 
 func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopwatch) {

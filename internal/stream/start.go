@@ -73,9 +73,9 @@ func open(ctx context.Context, e *engine.Engine, d Definition) (r *run, err erro
 func (r *run) readCheckpoint(ctx context.Context) (err error) {
 	dir := r.options.checkpoint
 	if dir == "" {
-		if r.driverSink == nil {
+		if slices.ContainsFunc(r.outputs, func(o *output) bool { return !o.spec.AtLeastOnce }) {
 			return sqlerr.New("CHECKPOINT_LOCATION_NOT_SPECIFIED",
-				"The sink %s needs a checkpoint to write each row once. Add the option checkpointLocation with a folder.", r.options.sink.Format)
+				"The query needs a checkpoint to write each row once. Add the option checkpointLocation with a folder.")
 		}
 		if dir, err = os.MkdirTemp("", "gnista-checkpoint-"); err != nil {
 			return err

@@ -24,6 +24,15 @@ var connectors = []*connector.Spec{
 	rate.Spec, rate.MicroBatchSpec, console.Spec, statestore.Spec,
 }
 
+// Register adds a program's own connector, and reports whether its name was free. It must come before any query.
+func Register(spec *connector.Spec) bool {
+	_, unknown := Lookup(spec.Name)
+	if unknown != nil {
+		connectors = append(connectors, spec)
+	}
+	return unknown != nil
+}
+
 // All returns the connectors, in the manual's order.
 func All() []*connector.Spec { return slices.Clone(connectors) }
 

@@ -58,18 +58,15 @@ func (b *rowBuilder) add(e *state.Entry) error {
 }
 
 func (b *rowBuilder) flush() error {
-	out := &vector.Batch{Rows: len(b.groups)}
-	if out.Rows == 0 {
+	n := len(b.groups)
+	if n == 0 {
 		return nil
 	}
-	all := map[string]*vector.Vector{
-		"key":          vector.OfStruct(b.key, out.Rows, b.keys.Finish().Columns, nil),
-		"value":        vector.OfStruct(b.value, out.Rows, b.values.Finish().Columns, nil),
-		"partition_id": vector.Of(types.Int, b.groups, nil),
-	}
-	for _, c := range b.scan.Columns {
-		out.Columns = append(out.Columns, all[c.Name])
-	}
+	all := &vector.Batch{Rows: n, Columns: []*vector.Vector{
+		vector.OfStruct(b.key, n, b.keys.Finish().Columns, nil),
+		vector.OfStruct(b.value, n, b.values.Finish().Columns, nil),
+		vector.Of(types.Int, b.groups, nil),
+	}}
 	b.groups = nil
-	return b.to.Rows(out)
+	return b.to.Rows(connector.Narrow(b.scan, all))
 }

@@ -28,6 +28,7 @@ var options = option.Set{
 	{Name: "batchId", Check: option.AtLeast(0), Doc: "The batch after which the state is read; by default the last."},
 	{Name: "operatorId", Default: "0", Check: option.AtLeast(0), Doc: "The stateful operator, counted from the top of the plan."},
 	{Name: "joinSide", Check: option.OneOf("left", "right"), Doc: "Which side of a join of two streams."},
+	option.Flag("readRegisteredTimers", "false", "Read a stateful function's timers in place of its variables."),
 }
 
 // Spec is the source.
@@ -69,7 +70,8 @@ func find(ctx context.Context, env connector.Env, table *plan.Table) (*source, e
 	for _, id := range slices.Sorted(maps.Keys(commit.Stores)) {
 		store := commit.Stores[id]
 		side, isJoin := strings.CutPrefix(store.Kind, "join-")
-		if int64(store.Operator) == given.Int("operatorId") && (!isJoin || strings.EqualFold(side, given.String("joinSide"))) {
+		timers := strings.HasSuffix(store.Kind, "-timers") == given.Bool("readRegisteredTimers")
+		if int64(store.Operator) == given.Int("operatorId") && timers && (!isJoin || strings.EqualFold(side, given.String("joinSide"))) {
 			return &source{Dir: storage.Join(history.StateDir(), id), Batch: commit.Batch, Store: store}, nil
 		}
 		choices = append(choices, fmt.Sprintf("operatorId %d is %v", store.Operator, store.Schema))

@@ -45,3 +45,12 @@ var catalog = func() kernel.Catalog {
 	}
 	return byName
 }()
+
+// Register adds a program's own function, and reports whether its name was free. It must come before any query.
+func Register(f *Func) bool {
+	free := catalog[f.Name] == nil
+	if free {
+		catalog[f.Name] = f
+	}
+	return free
+}

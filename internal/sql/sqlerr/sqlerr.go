@@ -1,7 +1,7 @@
 // Package sqlerr holds the errors that users see: Spark's condition, a message and a place in the script.
 //
 // Invariant: an Error is plain data, so it crosses from an executor to the driver whole.
-// The same input fails the same way again, so a task that ends with one is not retried.
+// The same input fails the same way again, so a task that ends with one is as a rule not retried.
 package sqlerr
 
 import (
@@ -17,6 +17,9 @@ type Error struct {
 	Condition string
 	Message   string
 	Pos       Pos
+	// Transient says that a retry may succeed, as with a failure in a program's own code.
+	Transient bool
+	Cause     error `msgpack:"-"` // stays in its process
 }
 
 // New returns an Error without a place.
@@ -31,13 +34,17 @@ func Unsupported(format string, args ...any) *Error {
 
 func (e *Error) Error() string { return "[" + e.Condition + "] " + e.Message }
 
+func (e *Error) Unwrap() error { return e.Cause }
+
 // At gives err a place, unless it has one or is not an Error.
 func At(err error, pos Pos) error {
 	var e *Error
 	if !errors.As(err, &e) || e.Pos != (Pos{}) {
 		return err
 	}
-	return &Error{Condition: e.Condition, Message: e.Message, Pos: pos}
+	placed := *e
+	placed.Pos = pos
+	return &placed
 }
 
 // Condition returns the condition of err, or "" if it has none.
