@@ -224,6 +224,7 @@ func TestReplyLater(t *testing.T) {
 }
 
 func TestFullQueuesPushBackOnTheirOwnSendersOnly(t *testing.T) {
+	t.Parallel()
 	bothWays(t, conf.Conf{"spark.rpc.askTimeout": "500ms"}, func(t *testing.T, from, to *testEnv) {
 		var handled atomic.Int64
 		release := to.addStuck("slow", func(call *Call) {

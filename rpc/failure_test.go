@@ -47,6 +47,7 @@ func TestACutStreamIsNotTakenForAWholeOne(t *testing.T) {
 
 // A link stalls in the middle of a transfer. TestMain checks that no goroutine is left.
 func TestStalledLink(t *testing.T) {
+	t.Parallel()
 	const size = 32 << 20 // more than windows and socket buffers hold
 	begin := func(t *testing.T, serverTimeout, clientTimeout string) (s, c *testEnv, stream io.ReadCloser, resume func()) {
 		s = server(t, encrypted.With(conf.Conf{"spark.rpc.io.connectionTimeout": serverTimeout}))
@@ -91,6 +92,7 @@ func TestStalledLink(t *testing.T) {
 
 // Pings from the peer keep arriving, so only yamux's write timeout can notice this stall.
 func TestLinkStalledInOneDirection(t *testing.T) {
+	t.Parallel()
 	s := server(t, conf.Conf{"spark.rpc.io.connectionTimeout": "2s"})
 	c := client(t, conf.Conf{"spark.rpc.io.connectionTimeout": "1s"})
 	check(t, c.echo(s))

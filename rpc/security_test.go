@@ -147,6 +147,7 @@ func TestAReplayedSessionIsRefused(t *testing.T) {
 }
 
 func TestStrangers(t *testing.T) {
+	t.Parallel()
 	s := server(t, encrypted.With(conf.Conf{"spark.network.auth.rpcTimeout": "500ms"}))
 	wantClosed(t, rawClient(t, s, []byte("GET / HTTP/1.1\r\n")))
 	s.wantRefusal(s.metrics.handshakes, "protocol")
