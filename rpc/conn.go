@@ -111,7 +111,7 @@ func (c *conn) accept() error {
 		if c.session.NumStreams() > maxStreams {
 			return c.env.refuseFrame("too_many_streams", c.peer, errorf(ErrDisconnected, "more than %d streams are open with %s", maxStreams, c.peer))
 		}
-		c.readers.Go(func() { c.serve(muxStream{stream, c}) })
+		c.readers.Go(func() { c.serve(c.wrap(stream)) })
 	}
 }
 
@@ -168,6 +168,7 @@ func (c *conn) close(cause error) {
 	for _, l := range c.shared {
 		l.fail(cause)
 	}
+	c.link.open.expire()
 	c.session.Close()
 }
 
@@ -259,28 +260,5 @@ func (c *conn) openStream() (muxStream, error) {
 		c.close(c.lost(err))
 		return muxStream{}, c.cause()
 	}
-	return muxStream{stream, c}, nil
-}
-
-// A muxStream is a yamux stream that closes its connection when a write times out. yamux may or
-// may not still send such a write, window updates included, so no stream can be trusted after it.
-type muxStream struct {
-	*yamux.Stream
-	conn *conn
-}
-
-func (s muxStream) Read(p []byte) (int, error)  { return s.check(s.Stream.Read(p)) }
-func (s muxStream) Write(p []byte) (int, error) { return s.check(s.Stream.Write(p)) }
-
-func (s muxStream) check(n int, err error) (int, error) {
-	if err != nil && errors.Is(err, yamux.ErrConnectionWriteTimeout) {
-		s.conn.close(s.conn.lost(err))
-	}
-	return n, err
-}
-
-// abandon wakes this end's reader, which a half-close alone does not, and tells the other end.
-func (s muxStream) abandon() {
-	_ = s.SetDeadline(time.Now())
-	s.Close()
+	return c.wrap(stream), nil
 }

@@ -90,24 +90,27 @@ func FuzzDecoder(f *testing.F) {
 	})
 }
 
-// checkShape must agree with the library on where a value ends.
-func FuzzShape(f *testing.F) {
+func TestShapeOfEveryCode(t *testing.T) {
 	for code := range 256 {
-		for _, size := range []int{0, 1, 2, 3, 4, 5, 8, 9, 17} {
-			f.Add(append([]byte{byte(code)}, make([]byte, size)...))
+		for size := range 33 {
+			agreesOnShape(t, append([]byte{byte(code)}, make([]byte, size)...))
 		}
 	}
-	f.Fuzz(func(t *testing.T, body []byte) {
-		if len(body) > maxDepth {
-			return
-		}
-		r := bytes.NewReader(body)
-		err := checkShape(body)
-		if errors.Is(err, errCutShort) && len(body) > 5 {
-			return // the library would allocate what the length claims
-		}
-		if whole := msgpack.NewDecoder(r).Skip() == nil && r.Len() == 0; whole != (err == nil) {
-			t.Errorf("%x: %v", body, err)
-		}
-	})
+}
+
+func FuzzShape(f *testing.F) {
+	f.Add([]byte("\x82\xa1a\x92\x01\xc0\xd9\x01b\xc7\x01\x05x"))
+	f.Fuzz(agreesOnShape)
+}
+
+// agreesOnShape checks that checkShape and the library agree on where a value ends.
+func agreesOnShape(t *testing.T, body []byte) {
+	err := checkShape(body)
+	if len(body) > maxDepth || errors.Is(err, errCutShort) && bytes.ContainsFunc(body[min(1, len(body)):], func(r rune) bool { return r != 0 }) {
+		return // the library has no limit on depth, and would allocate what a length claims
+	}
+	r := bytes.NewReader(body)
+	if whole := msgpack.NewDecoder(r).Skip() == nil && r.Len() == 0; whole != (err == nil) {
+		t.Errorf("%x: %v", body, err)
+	}
 }

@@ -36,6 +36,7 @@ type link struct {
 	io     gate
 	heard  atomic.Bool           // bytes have arrived since watch last cleared this
 	broken atomic.Pointer[Error] // why a record was refused
+	open   openStreams
 
 	sealer *direction
 	held   []byte // a yamux header whose body comes with the next Write
@@ -54,7 +55,11 @@ func (l *link) protect(sendKey, receiveKey []byte) {
 	}
 }
 
-func (l *link) Close() error { return l.socket.Close() }
+// Close also covers the shutdowns that yamux decides on by itself.
+func (l *link) Close() error {
+	l.open.expire()
+	return l.socket.Close()
+}
 
 func (l *link) Write(p []byte) (int, error) {
 	var err error
@@ -71,6 +76,7 @@ func (l *link) Write(p []byte) (int, error) {
 		err = l.send(nil, p)
 	}
 	if err != nil {
+		l.open.expire()
 		return 0, err
 	}
 	return len(p), nil
@@ -131,6 +137,14 @@ func (l *link) read(p []byte) (int, error) {
 }
 
 func (l *link) Read(p []byte) (int, error) {
+	n, err := l.readPlain(p)
+	if err != nil {
+		l.open.expire()
+	}
+	return n, err
+}
+
+func (l *link) readPlain(p []byte) (int, error) {
 	if l.opener == nil {
 		return l.read(p)
 	}

@@ -257,6 +257,7 @@ func TestTooManyStreamsEndTheConnection(t *testing.T) {
 		_, _ = conn.openStream()
 	}
 	s.wantRefusal(s.metrics.frames, "too_many_streams")
+	faultnet.Eventually(t, "the connection is let go", func() bool { return len(s.connections()) == 0 })
 }
 
 func TestKeysAreReplaced(t *testing.T) {
