@@ -278,7 +278,7 @@ var zoneNames = []struct {
 	{"MST", "Mountain Standard Time", -7, "America/Denver"}, {"MDT", "Mountain Daylight Time", -6, "America/Denver"},
 	{"CST", "Central Standard Time", -6, "CST"}, {"CDT", "Central Daylight Time", -5, "CST"},
 	{"EST", "Eastern Standard Time", -5, "America/New_York"}, {"EDT", "Eastern Daylight Time", -4, "America/New_York"},
-	{"CET", "Central European Standard Time", 1, "ECT"}, {"CEST", "Central European Summer Time", 2, "ECT"},
+	{"CET", "Central European Standard Time", 1, "Europe/Paris"}, {"CEST", "Central European Summer Time", 2, "Europe/Paris"},
 	{"EET", "Eastern European Standard Time", 2, "EET"}, {"EEST", "Eastern European Summer Time", 3, "EET"},
 	{"BST", "British Summer Time", 1, "Europe/London"}, {"IST", "India Standard Time", 5.5, "IST"},
 	{"JST", "Japan Standard Time", 9, "JST"}, {"CST", "China Standard Time", 8, "CTT"},

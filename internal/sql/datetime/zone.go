@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	_ "time/tzdata" // for machines without a database of their own
 
@@ -25,15 +26,21 @@ var shortZones = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires",
 	"ART": "Africa/Cairo", "AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka",
 	"CAT": "Africa/Harare", "CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai",
-	"EAT": "Africa/Addis_Ababa", "ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis",
+	"EAT": "Africa/Addis_Ababa", "IET": "America/Indiana/Indianapolis",
+	"ECT": "Europe/Paris", //nolint:misspell // European Central Time
 	"IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "MIT": "Pacific/Apia", "NET": "Asia/Yerevan",
 	"NST": "Pacific/Auckland", "PLT": "Asia/Karachi", "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico",
 	"PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh",
 	"EST": "-05:00", "MST": "-07:00", "HST": "-10:00",
 }
 
-// regions holds only names that the database knows, which bounds it.
-var regions sync.Map
+// maxUnknownZones bounds the remembered names that are no zone. Known ones are bounded by the database.
+const maxUnknownZones = 1000
+
+var (
+	regions      sync.Map // of Zone, without rules for a name that is none
+	unknownZones atomic.Int64
+)
 
 // LoadZone finds a zone by a region's name, an abbreviation such as PST, or an offset such as
 // +01:00, Z or GMT-8. The empty name is UTC.
@@ -53,21 +60,20 @@ func findZone(name string) (Zone, bool) {
 		return Zone{name: name, offset: offset}, true
 	}
 	if zone, ok := regions.Load(name); ok {
-		return zone.(Zone), true
+		return zone.(Zone), zone.(Zone).rules != nil
 	}
 	if long, ok := shortZones[name]; ok {
 		return findZone(long)
 	}
-	if name == "" || name == "Local" || name[0] < 'A' || name[0] > 'Z' || strings.Contains(name, "//") || strings.Contains(name, ".") {
+	if name == "" || name == "Local" || len(name) > 64 || name[0] < 'A' || name[0] > 'Z' || strings.Contains(name, "//") || strings.Contains(name, ".") {
 		return Zone{}, false
 	}
 	name = strings.Clone(name)
 	rules, err := time.LoadLocation(name)
-	if err != nil {
-		return Zone{}, false
+	if err == nil || unknownZones.Add(1) <= maxUnknownZones {
+		regions.Store(name, Zone{name: name, rules: rules})
 	}
-	regions.Store(name, Zone{name: name, rules: rules})
-	return Zone{name: name, rules: rules}, true
+	return Zone{name: name, rules: rules}, err == nil
 }
 
 func parseFixedZone(name string) (int64, bool) {

@@ -54,7 +54,7 @@ func SettingsFrom(c conf.Conf) (expr.Settings, error) {
 // Lookup finds a function by its name or an alias, in any letter case.
 func Lookup(name string) (*Func, bool) {
 	f := catalog[strings.ToLower(name)]
-	return f, f != nil
+	return f, f != nil && (f.Doc != "" || f.Name == "getfield" || f.Name == "getitem") // others are only for rewrites
 }
 
 // All returns the functions that users see, in the order of their names.
@@ -117,7 +117,7 @@ func LambdaParams(name string, args []*expr.Expr, position, arity int) ([]*types
 
 // Cast is CAST(e AS to).
 func Cast(e *expr.Expr, to *types.Type, s expr.Settings) (*expr.Expr, error) {
-	return Bind("cast_like", []*expr.Expr{e, expr.Literal(to, nil)}, s)
+	return catalog.Bind(catalog["cast_like"], []*expr.Expr{e, expr.Literal(to, nil)}, s)
 }
 
 // TryCast is TRY_CAST(e AS to), which is the same in both modes.

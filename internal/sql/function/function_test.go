@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -99,6 +101,97 @@ func TestHugeValuesAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v", e, err)
 		}
 	}
+}
+
+func TestBetweenComputesItsSubjectOnce(t *testing.T) {
+	never := call("between", call("rand"), expr.Literal(types.Double, 0.6), expr.Literal(types.Double, 0.4))
+	if v := must(must(function.Compile(never, input, ansi))(fullBatch())); len(vector.TrueRows(nil, v)) > 0 {
+		t.Error("one random number was both above 0.6 and below 0.4")
+	}
+	yes := expr.Literal(types.Boolean, true)
+	nested := yes
+	for range 100 {
+		nested = call("between", nested, yes, yes)
+	}
+	if got, err := function.Fold(nested, ansi.Settings); got != true {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+// TestAnyCallBindsOrIsRefused gives every function arguments of random types, as literals and as columns.
+func TestAnyCallBindsOrIsRefused(t *testing.T) {
+	one, text, null := kernel.Int(1), kernel.String, expr.Literal(types.Null, nil)
+	var choices []*expr.Expr
+	var columns []expr.Column
+	batch := &vector.Batch{Rows: 2}
+	for i, e := range []*expr.Expr{
+		null, one, kernel.Int(-3), call("bigint", one), call("tinyint", one), call("double", one), call("float", one), call("decimal", one), call("boolean", one),
+		text(""), text("a"), text("1"), text("year"), call("binary", text("a")), call("date", text("2024")), call("timestamp", one), call("make_interval", one),
+		call("make_dt_interval", one), call("make_ym_interval", one), call("array"), call("array", one, null), call("array", text("a")),
+		call("map", one, one), call("struct", one, one), call("array", call("struct", one, one)), call("parse_json", text("[1]")),
+	} {
+		value, column := must(function.Fold(e, ansi.Settings)), expr.Column{ID: expr.ColumnID(i + 1), Name: e.Type.String(), Type: e.Type}
+		choices, columns = append(choices, expr.Literal(e.Type, value), expr.Literal(e.Type, nil), column.Ref()), append(columns, column)
+		batch.Columns = append(batch.Columns, vector.BatchOf([]*types.Type{e.Type}, []any{nil}, []any{value}).Columns[0])
+	}
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, f := range function.All() {
+		for range 150 {
+			args := make([]*expr.Expr, rng.IntN(3)+rng.IntN(3))
+			for i := range args {
+				args[i] = choices[rng.IntN(len(choices))]
+			}
+			ctx := &function.Context{Settings: expr.Settings{ANSI: rng.IntN(2) == 0}}
+			if err := tryCall(f, args, columns, batch, ctx); err != nil && sqlerr.Condition(err) == "" {
+				t.Errorf("%s(%s), ANSI %v: %v", f.Name, expr.Join(args), ctx.ANSI, err)
+				break
+			}
+		}
+	}
+}
+
+func tryCall(f *function.Func, args []*expr.Expr, columns []expr.Column, batch *vector.Batch, ctx *function.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	e, err := function.Bind(f.Name, args, ctx.Settings)
+	if err != nil || f.Kind == function.WindowOnly {
+		return err
+	}
+	run := func(e *expr.Expr) (*vector.Vector, error) { return must(function.Compile(e, columns, ctx))(batch) }
+	var v *vector.Vector
+	if f.Kind == function.Scalar {
+		v, err = run(e)
+	} else {
+		v, err = aggregateRows(e, run, batch.Rows, ctx)
+	}
+	switch {
+	case err != nil && f.Kind == function.Scalar && !function.CanFail(e, ctx.Settings):
+		return fmt.Errorf("it should not fail: %s", err.Error())
+	case err == nil && (v.Len() != batch.Rows || !v.Type.Equal(e.Type)):
+		return fmt.Errorf("%d rows of %s, not %s", v.Len(), v.Type, e.Type)
+	case err == nil:
+		_, err = function.Text(v, ctx.Settings)
+	}
+	return err
+}
+
+// aggregateRows puts each row in a group of its own.
+func aggregateRows(e *expr.Expr, run func(*expr.Expr) (*vector.Vector, error), rows int, ctx *function.Context) (_ *vector.Vector, err error) {
+	args := make([]*vector.Vector, len(e.Args))
+	for i, arg := range e.Args {
+		if args[i], err = run(arg); err != nil {
+			return nil, err
+		}
+	}
+	a := must(function.NewAccumulator(&expr.Aggregate{Name: e.Name, Args: e.Args, Type: e.Type}, ctx))
+	a.Grow(rows)
+	if err := a.Update(kernel.Sequence(rows), args); err != nil {
+		return nil, err
+	}
+	return a.Result()
 }
 
 func TestKeysStayOutOfMessages(t *testing.T) {

@@ -25,6 +25,8 @@ var bagFuncs = []*kernel.Func{
 		kernel.On("string, string!=null, any... -> string", listing), kernel.On("binary, binary!=null, any... -> binary", listing)),
 	define("mode(x[, deterministic])", "The most frequent value, and of several the least.", "mode(s)"+of+"b",
 		kernel.On("any, boolean!=false, boolean!=false -> $0", collecting(counted, kernel.Build(mode))).Then(comparableValues)),
+	define("approx_top_k(x[, k[, tracked]])", "The k most frequent values that are not null, with their counts. It is exact, so it keeps each distinct value.",
+		"approx_top_k(s, 1)"+of+"[{b, 2}]", kernel.On("any, int!=5, int!=10000", collecting(counted, kernel.Build(topK))).Then(bindTopK)),
 	define("percentile(x, fraction[, weight])", "The value, interpolated, below which a fraction of them lie. An array of fractions gives an array.",
 		"percentile(x, 0.75)"+of+"4.0",
 		quantiles(", integral=1", true, interpolate)...),
@@ -197,6 +199,25 @@ func byValue(c *kernel.Call, descending bool) (items []int, values *vector.Vecto
 func mode(c *kernel.Call, out *vector.Builder) {
 	if items, values, counts := byValue(c, c.Expr.Args[2].Value == true); items != nil {
 		out.AppendRow(values, slices.MaxFunc(items, func(i, j int) int { return int(counts[i] - counts[j]) }))
+	}
+}
+
+func bindTopK(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	if k, _ := kernel.WholeValue(a[1]); k <= 0 {
+		return b.Mismatch("VALUE_OUT_OF_RANGE", "k must be positive")
+	}
+	comparableValues(b, a)
+	return b.Result(types.Array(types.Struct(types.Field{Name: "item", Type: a[0].Type}, types.Field{Name: "count", Type: types.Long})), a...)
+}
+
+func topK(c *kernel.Call, out *vector.Builder) {
+	if from, to := c.Span(0); from == to {
+		return
+	}
+	items, _, counts := byValue(c, false)
+	slices.SortStableFunc(items, func(i, j int) int { return int(counts[j] - counts[i]) })
+	for _, e := range items[:min(len(items), int(c.Expr.Args[1].Value.(int32)))] {
+		out.Children[0].AppendRow(c.Elements(0), e)
 	}
 }
 

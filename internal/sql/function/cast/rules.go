@@ -19,7 +19,7 @@ import (
 var Funcs = []*kernel.Func{
 	kernel.Define("cast(expr AS type)", "Converts a value. One that does not fit is an error, or without ANSI mode null or wrapped around.",
 		"CAST('12' AS INT) => 12",
-		kernel.On("any", kernel.Maker{Run: run, Fails: canFail, Cheap: true})),
+		kernel.On("any -> $0", kernel.Maker{Run: run, Fails: canFail, NeverAborts: true, Cheap: true})),
 	kernel.Define("try_cast(expr AS type)", "Converts a value, or gives null.", "try_cast('x' AS INT) => NULL"),
 	kernel.Internal("cast_like", kernel.Rewrite("any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr { return Checked(b, a[0], a[1].Type) })),
 	kernel.Internal("store_cast", kernel.On("any", kernel.Failing(func(c *kernel.Call) *vector.Vector { c.Checked = true; return run(c) }))),

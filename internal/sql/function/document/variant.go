@@ -23,7 +23,9 @@ var variantFuncs = []*kernel.Func{
 	kernel.Define("try_variant_get(v, path[, type])", "As variant_get, with null for what cannot be cast.",
 		`try_variant_get(parse_json('"x"'), '$', 'int') => NULL`, kernel.TryOf("variant_get")),
 	kernel.Define("is_variant_null(v)", "Whether a variant is JSON's null. For SQL's null it is false.", "is_variant_null(parse_json('null')) => true",
-		kernel.On("variant~ -> boolean", kernel.Row(func(c *kernel.Call) bool { return !c.IsNull(0) && variant.Of(kernel.Arg[string](c, 0)).Kind() == types.KindNull }).Safe())),
+		kernel.On("variant~ -> boolean", kernel.Row(func(c *kernel.Call) bool {
+			return !c.IsNull(0) && variant.Of(kernel.Arg[string](c, 0)).Kind() == types.KindNull
+		}).Safe())),
 	kernel.Define("schema_of_variant(v)", "The type of a variant's value.", `schema_of_variant(parse_json('{"a":[1]}')) => OBJECT<a: ARRAY<BIGINT>>`,
 		kernel.On("variant -> string", kernel.Row1(func(c *kernel.Call, v string) string { return c.Keep(appendSchema(c.Buffer(), typeOf(variant.Of(v)))) }).Safe())),
 	kernel.Define("schema_of_variant_agg(v)", "The type that fits the values of all the variants.",

@@ -45,15 +45,7 @@ var codecFuncs = []*kernel.Func{
 	kernel.Define("decode(bytes, charset | x, key, value, ...[, default])",
 		"The text that bytes spell. With more arguments, the value of the first key that equals x.", "decode(2, 1, 'one', 2, 'two') => two",
 		kernel.On("binary, string -> string", kernel.Row2(recode)),
-		kernel.Rewrite("any, any, any, any...", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
-			for i := 1; i+1 < len(a); i += 2 {
-				a[i] = b.Call("<=>", a[0], a[i])
-			}
-			if len(a)%2 == 1 {
-				a = append(a, expr.Literal(types.Null, nil))
-			}
-			return b.Call("when", a[1:]...)
-		})),
+		kernel.Rewrite("any, any, any, any...", decodeByKeys)),
 }
 
 var toHex = kernel.Map1(func(s string) string { return strings.ToUpper(hex.EncodeToString(vector.Bytes(s))) })
@@ -145,4 +137,13 @@ func recode(c *kernel.Call, s, name string) string {
 		c.Raise("MALFORMED_CHARACTER_CODING", "The value %.100q does not fit the charset %s.", s, name)
 	}
 	return out
+}
+
+func decodeByKeys(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	return b.Let(a[0], func(x *expr.Expr) *expr.Expr {
+		for i := 1; i+1 < len(a); i += 2 {
+			a[i] = b.Call("<=>", x, a[i])
+		}
+		return b.Call("when", a[1:]...)
+	})
 }

@@ -107,6 +107,21 @@ func (b *Binder) Call(name string, args ...*expr.Expr) *expr.Expr {
 	return e
 }
 
+// maxCopiedNodes bounds an argument that a rewrite repeats, or nested calls would grow exponentially.
+const maxCopiedNodes = 200
+
+// Let returns what use makes of e, which it may use many times. A large or random e is still computed once.
+func (b *Binder) Let(e *expr.Expr, use func(*expr.Expr) *expr.Expr) *expr.Expr {
+	nodes := 0
+	if !expr.Any(e, func(*expr.Expr) bool { nodes++; return nodes > maxCopiedNodes }) && !b.catalog.Varies(e, PerRow) {
+		return use(e)
+	}
+	param := expr.Column{ID: -1, Name: "value", Type: e.Type} // plans number their columns from 1
+	body := use(param.Ref())
+	lambda := &expr.Expr{Op: expr.OpLambda, Type: body.Type, Params: []expr.Column{param}, Args: []*expr.Expr{body}}
+	return b.Call("get", b.Call("transform", b.Call("array", e), lambda), Int(0))
+}
+
 // Cast converts e without asking whether a user could.
 func (b *Binder) Cast(e *expr.Expr, to *types.Type) *expr.Expr { return Convert("cast", e, to) }
 

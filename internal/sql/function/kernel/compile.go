@@ -149,7 +149,7 @@ func (cat Catalog) costly(e *expr.Expr, s expr.Settings, orSlow bool) bool {
 			return false
 		}
 		o, try := cat.resolve(e, s.ANSI)
-		return o == nil || orSlow && !o.maker.Cheap || !try && o.maker.Fails != nil && o.maker.Fails(e, s)
+		return o == nil || orSlow && !o.maker.Cheap || (!try || !o.maker.NeverAborts) && o.maker.Fails != nil && o.maker.Fails(e, s)
 	})
 }
 

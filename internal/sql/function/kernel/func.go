@@ -142,6 +142,8 @@ type Maker struct {
 	Accumulate func(c *Call) Accumulator
 	// Fails is nil if no row can fail.
 	Fails func(e *expr.Expr, s expr.Settings) bool
+	// NeverAborts says that only single rows fail, so that under try_ nothing does.
+	NeverAborts bool
 	// Cheap says that computing a row costs less than leaving it out.
 	Cheap bool
 }

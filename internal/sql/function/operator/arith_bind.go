@@ -67,7 +67,7 @@ const (
 )
 
 func arithmetic(op operation) *kernel.Overload {
-	return kernel.On("any, any", kernel.Maker{Run: op.run, Cheap: op <= multiply, Fails: func(e *expr.Expr, s expr.Settings) bool {
+	return kernel.On("any, any", kernel.Maker{Run: op.run, NeverAborts: true, Cheap: op <= multiply, Fails: func(e *expr.Expr, s expr.Settings) bool {
 		switch t := e.Type; {
 		case op >= divide && t.Kind != types.KindDecimal && isSafeDivisor(e.Args[1]):
 			return false

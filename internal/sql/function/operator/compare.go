@@ -22,7 +22,7 @@ var comparisonFuncs = []*kernel.Func{
 		kernel.On("any, any -> boolean", kernel.Maker{Run: equalOrBothNull, Cheap: true}).Then(equal.bind)),
 	kernel.Define("between(x between low AND high)", "Whether x is at least low and at most high.", "2 BETWEEN 1 AND 3 => true",
 		kernel.Rewrite("any, any, any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
-			return b.Call("and", b.Call(">=", a[0], a[1]), b.Call("<=", a[0], a[2]))
+			return b.Let(a[0], func(x *expr.Expr) *expr.Expr { return b.Call("and", b.Call(">=", x, a[1]), b.Call("<=", x, a[2])) })
 		})),
 	kernel.Define("in(x in (values))", "Whether x equals one of the values; null if it might.", "2 IN (1, 2) => true",
 		kernel.On("any, any... -> boolean", kernel.Maker{Lazy: compileIn}).Then(bindIn)),

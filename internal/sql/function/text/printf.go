@@ -316,9 +316,10 @@ func formatPattern(c *kernel.Call) string {
 	}
 	prefix, places, required, optional, suffix := m[1], m[2], len(m[3]), len(m[4]), m[5]
 	text, negative := magnitude(c, 2*strings.Count(prefix+suffix, "%"), required+optional)
-	if text == "NaN" {
+	switch text {
+	case "NaN":
 		return text
-	} else if text == "∞" {
+	case "∞":
 		return withSign(negative, prefix+text+suffix)
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
