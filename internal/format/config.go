@@ -21,7 +21,7 @@ var TimeOptions = option.Set{
 	option.Flag("enableDateTimeParsingFallback", "", "Read as by a cast what does not match `dateFormat` or `timestampFormat`."),
 	{Name: "locale", Default: "en-US", Doc: "The language of months' names and decimal marks. Only English is supported.", Check: func(tag string) error {
 		if language, _, _ := strings.Cut(strings.ReplaceAll(tag, "_", "-"), "-"); !strings.EqualFold(language, "en") {
-			return errors.New("English, such as en-US")
+			return errors.New("a tag for English, such as en-US")
 		}
 		return nil
 	}},
@@ -50,17 +50,13 @@ func Index(fields []types.Field, name string) int {
 	return slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
+var patternOptions = map[types.Kind]string{
+	types.KindDate: "dateFormat", types.KindTimestamp: "timestampFormat", types.KindTimestampNTZ: "timestampNTZFormat",
+}
+
 // pattern returns nil unless the type has an option for its pattern, and that is set.
 func (c Config) pattern(t *types.Type, forParsing bool) (*datetime.Pattern, error) {
-	var name string
-	switch t.Kind {
-	case types.KindDate:
-		name = "dateFormat"
-	case types.KindTimestamp:
-		name = "timestampFormat"
-	case types.KindTimestampNTZ:
-		name = "timestampNTZFormat"
-	}
+	name := patternOptions[t.Kind]
 	if !c.Options.Has(name) {
 		return nil, nil
 	}

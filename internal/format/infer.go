@@ -37,9 +37,10 @@ func Widen(a, b *types.Type) *types.Type {
 	case a.Kind == types.KindNull, a.IsIntegral() && b.IsNumeric() && b.Kind != types.KindDecimal:
 		return b
 	case a.IsNumeric() && b.Kind == types.KindDecimal:
-		if a.Kind == types.KindInt {
+		switch a.Kind {
+		case types.KindInt:
 			a = types.Decimal(10, 0)
-		} else if a.Kind == types.KindLong {
+		case types.KindLong:
 			a = types.Decimal(20, 0)
 		}
 		scale := max(a.Scale, b.Scale)

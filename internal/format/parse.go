@@ -168,12 +168,8 @@ func DecimalComma(text []byte) string {
 // Misfit is the cause of a bad record in which a column has a value of another type.
 func Misfit(column string, t *types.Type, text []byte) string {
 	hint := ""
-	if t.Kind == types.KindDate {
-		hint = " (see the option dateFormat)"
-	} else if t.Kind == types.KindTimestamp {
-		hint = " (see the option timestampFormat)"
-	} else if t.Kind == types.KindTimestampNTZ {
-		hint = " (see the option timestampNTZFormat)"
+	if name, ok := patternOptions[t.Kind]; ok {
+		hint = " (see the option " + name + ")"
 	}
 	return fmt.Sprintf("%s is %s, which is not of the type %s%s", types.QuoteIfNeeded(column), Excerpt(text), t.SQL(), hint)
 }
