@@ -11,7 +11,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/format"
@@ -107,7 +106,7 @@ func (w *watchedDecoder) Decode(record []byte, columns []*vector.Builder, held i
 		w.config.Warn(w.source.Place(), w.doubt)
 		w.warnedDoubt, w.doubt = true, ""
 	}
-	if first := bytes.TrimSpace(record[:min(len(record), 8)]); w.broken() && len(first) == 1 && strings.Contains("{[", string(first)) {
+	if w.broken() && len(bytes.Trim(record, " \t{[")) == 0 {
 		cause += "; for JSON that spans lines, set the option multiLine"
 	}
 	return added, cause
