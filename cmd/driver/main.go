@@ -36,6 +36,17 @@ func failed(err error) error {
 
 func main() {
 	cluster.RunExecutorIfAsked(engine.NewProcessRunner)
+	command, err := rootCommand().ExecuteC()
+	if errors.As(err, &failure{}) {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitFailed)
+	} else if err != nil {
+		fmt.Fprintf(os.Stderr, "%v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		os.Exit(exitUsage)
+	}
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "driver",
 		Short:         "Gnista runs Spark Structured Streaming jobs without a JVM",
@@ -46,15 +57,8 @@ func main() {
 	}
 	root.SetVersionTemplate("Gnista {{.Version}}\n")
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(runCommand(), checkpointCommand())
-	command, err := root.ExecuteC()
-	if errors.As(err, &failure{}) {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(exitFailed)
-	} else if err != nil {
-		fmt.Fprintf(os.Stderr, "%v\nRun '%s --help' for usage.\n", err, command.CommandPath())
-		os.Exit(exitUsage)
-	}
+	root.AddCommand(runCommand(), sqlCommand(), checkpointCommand())
+	return root
 }
 
 func needsSubcommand(command *cobra.Command, _ []string) error {

@@ -40,7 +40,7 @@ func readScript(path string) (*script, error) {
 		defer file.Close()
 		in, name = file, path
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxScriptBytes+1))
+	data, err := io.ReadAll(io.LimitReader(decodeScript(in), maxScriptBytes+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the script: %w", err)
@@ -54,6 +54,11 @@ func readScript(path string) (*script, error) {
 		}
 	}
 	return job, nil
+}
+
+// decodeScript follows a byte order mark, and drops it.
+func decodeScript(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }
 
 func (s *script) lines() []string { return strings.Split(s.text, "\n") }

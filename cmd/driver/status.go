@@ -29,6 +29,7 @@ type statusLine struct {
 	shown   bool
 	midLine bool // other output has not ended its line
 	redraw  *time.Timer
+	prompt  io.Writer // takes what is written for the terminal while the shell waits for a line
 }
 
 func newStatusLine(out *os.File) *statusLine {
@@ -54,6 +55,8 @@ func (s *statusLine) hide() {
 		s.erase()
 	})
 }
+
+func (s *statusLine) divert(prompt io.Writer) { s.change(func() { s.prompt = prompt }) }
 
 // change runs apply under the lock, and has the line drawn soon after.
 func (s *statusLine) change(apply func()) {
@@ -125,7 +128,11 @@ type sharedWriter struct {
 func (w sharedWriter) Write(data []byte) (n int, err error) {
 	w.status.change(func() {
 		w.status.erase()
-		n, err = w.to.Write(data)
+		to := w.to
+		if file, ok := to.(*os.File); ok && w.status.prompt != nil && term.IsTerminal(int(file.Fd())) {
+			to = w.status.prompt
+		}
+		n, err = to.Write(data)
 		w.status.midLine = len(data) > 0 && data[len(data)-1] != '\n'
 	})
 	return n, err
