@@ -45,7 +45,9 @@ var (
 	visitsByClock = gnista.FlatMapGroupsWithState("visitsByClock", gnista.ProcessingTime,
 		visit(func(_ []click, s *gnista.GroupState[int]) { s.SetTimeoutDuration(10 * time.Second) }))
 	visitsByEvents = gnista.FlatMapGroupsWithState("visitsByEvents", gnista.EventTime,
-		visit(func(c []click, s *gnista.GroupState[int]) { s.SetTimeoutTimestamp(c[len(c)-1].At.Add(10 * time.Second)) }))
+		visit(func(c []click, s *gnista.GroupState[int]) {
+			s.SetTimeoutTimestamp(c[len(c)-1].At.Add(10 * time.Second))
+		}))
 	clicksSoFar = gnista.MapGroupsWithState("clicksSoFar", gnista.NoTime, func(user string, clicks []click, s *gnista.GroupState[int]) (string, error) {
 		count, _ := s.Get()
 		s.Update(count + len(clicks))

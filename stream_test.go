@@ -139,8 +139,10 @@ func TestSeveralQueriesWithListenersAndProgress(t *testing.T) {
 		events[q.Name()] = append(events[q.Name()], event)
 	}
 	remove := s.AddListener(gnista.Listener{
-		OnStart:     func(q *gnista.Query) { note(q, "start") },
-		OnProgress:  func(q *gnista.Query, p *gnista.Progress) { note(q, fmt.Sprint(p.NumInputRows, " rows, ", p.Backlog(), " left")) },
+		OnStart: func(q *gnista.Query) { note(q, "start") },
+		OnProgress: func(q *gnista.Query, p *gnista.Progress) {
+			note(q, fmt.Sprint(p.NumInputRows, " rows, ", p.Backlog(), " left"))
+		},
 		OnTerminate: func(q *gnista.Query, err error) { note(q, fmt.Sprint("end ", err)) },
 	})
 	counts := countTo(t, s, 3).GroupBy().Agg(gnista.Count(col("*"))).WriteStream("memory").Name("counts").OutputMode(gnista.Complete).Checkpoint(checkpoint)

@@ -134,7 +134,7 @@ func declareFunction(name string, kind kernel.Kind, maker kernel.Maker, params [
 		}
 		return b.Result(result, args...)
 	})
-	declared := kernel.Internal("", overload).As(kind)
+	declared := kernel.Internal("own", overload).As(kind)
 	declared.Name, declared.Params = strings.ToLower(name), strings.Join(usage, ", ")
 	declared.Doc = "A function of this program's."
 	return &Function{name, declarations.add(name, func() error {

@@ -24,7 +24,7 @@ import (
 )
 
 // Every file but the state's is one line of `gnista 1 CRC`, with the format's version and the
-// CRC-32C of the rest in hexadecimal, and then one line of JSON.
+// CRC-32C of the rest, seeded with the version, in hexadecimal, and then one line of JSON.
 const (
 	formatVersion = 1
 	headerFormat  = "gnista %d %08x\n"
@@ -93,13 +93,17 @@ type rewind struct {
 	Replay     []Plan `json:"replay,omitempty"`
 }
 
+func checksum(version int, body []byte) uint32 {
+	return crc32.Update(uint32(version), castagnoli, body)
+}
+
 func encode(value any) ([]byte, error) {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
 	body = append(body, '\n')
-	return append(fmt.Appendf(nil, headerFormat, formatVersion, crc32.Checksum(body, castagnoli)), body...), nil
+	return append(fmt.Appendf(nil, headerFormat, formatVersion, checksum(formatVersion, body)), body...), nil
 }
 
 func decode(path string, data []byte, value any) error {
@@ -110,7 +114,7 @@ func decode(path string, data []byte, value any) error {
 	if _, err := fmt.Sscanf(header, headerFormat, &version, &sum); err != nil || header != fmt.Sprintf(headerFormat, version, sum) {
 		return fmt.Errorf("%w: %s is empty or has no header", ErrDamaged, path)
 	}
-	if sum != crc32.Checksum(body, castagnoli) {
+	if sum != checksum(version, body) {
 		return fmt.Errorf("%w: %s fails its checksum", ErrDamaged, path)
 	}
 	if version != formatVersion {

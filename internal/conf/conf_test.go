@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gnista-io/gnista/internal/manualtest"
 )
 
 func TestFallbacks(t *testing.T) {
@@ -99,18 +101,5 @@ func FuzzProperties(f *testing.F) {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	const path, marker = "../../docs/settings.md", "go test ./internal/conf -->\n"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	head, _, _ := strings.Cut(string(page), marker)
-	want := head + marker + Tables()
-	if os.Getenv("GNISTA_UPDATE") != "" {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if string(page) != want {
-		t.Error("docs/settings.md is stale: run GNISTA_UPDATE=1 go test ./internal/conf")
-	}
+	manualtest.Generated(t, "../../docs/settings.md", Tables())
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gnista-io/gnista/internal/manualtest"
 	"github.com/gnista-io/gnista/internal/sessiontest"
 	"github.com/gnista-io/gnista/internal/sql/function"
 )
@@ -25,20 +26,7 @@ func TestExamples(t *testing.T) {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	const path, marker = "../../../docs/functions.md", "go test ./internal/sql/function -->\n"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	head, _, _ := strings.Cut(string(page), marker)
-	want := head + marker + reference(t)
-	if os.Getenv("GNISTA_UPDATE") != "" {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if string(page) != want {
-		t.Error("docs/functions.md is stale: run GNISTA_UPDATE=1 go test ./internal/sql/function")
-	}
+	manualtest.Generated(t, "../../../docs/functions.md", reference(t))
 }
 
 func reference(t *testing.T) string {
