@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,7 +66,7 @@ func (s Set) Parse(subject string, given map[string]string, session conf.Conf) (
 		}
 		if o.Check != nil {
 			if err := o.Check(value); err != nil {
-				return nil, Invalid("The option %s of %s is %q, but must be %v.", o.Name, subject, value, err)
+				return nil, Invalid("The option %s of %s is %q, but must be %v.", o.Name, subject, userInfo.ReplaceAllString(value, "://…@"), err)
 			}
 		}
 		values[o.Name] = value
@@ -92,6 +93,9 @@ func (s Set) unknown(subject, key string) error {
 	}
 	return Invalid("%q is not an option of %s. Did you mean %s?", key, subject, strings.Join(spelling.Nearest(key, names, 1), ""))
 }
+
+// userInfo finds the part of a URL that may hold a password.
+var userInfo = regexp.MustCompile(`://.*@`)
 
 // Invalid returns the error for options that cannot be used.
 func Invalid(format string, args ...any) error { return sqlerr.New("INVALID_OPTIONS", format, args...) }

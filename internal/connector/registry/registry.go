@@ -12,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector/file"
 	"github.com/gnista-io/gnista/internal/connector/rate"
 	"github.com/gnista-io/gnista/internal/connector/statestore"
+	"github.com/gnista-io/gnista/internal/format/avro"
 	"github.com/gnista-io/gnista/internal/format/csv"
 	"github.com/gnista-io/gnista/internal/format/json"
 	"github.com/gnista-io/gnista/internal/format/parquet"
@@ -20,7 +21,7 @@ import (
 )
 
 var connectors = []*connector.Spec{
-	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format), file.Spec(parquet.Format),
+	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format), file.Spec(parquet.Format), file.Spec(avro.Format),
 	rate.Spec, rate.MicroBatchSpec, console.Spec, statestore.Spec,
 }
 

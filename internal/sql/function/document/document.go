@@ -1,4 +1,4 @@
-// Package document holds the functions on JSON, CSV and variants.
+// Package document holds the functions on JSON, CSV, variants and Avro.
 //
 // Invariant: they read and write with the code and the options of the file formats, so a value means
 // the same in a column as in a file. Schemas and options are constants, checked when a call is bound.
@@ -21,7 +21,7 @@ import (
 )
 
 // Funcs is the family.
-var Funcs = slices.Concat(jsonFuncs, csvFuncs, variantFuncs)
+var Funcs = slices.Concat(jsonFuncs, csvFuncs, variantFuncs, avroFuncs)
 
 var optionsType = types.Map(types.String, types.String)
 
