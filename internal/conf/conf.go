@@ -54,7 +54,7 @@ func Check(key, value string) error {
 	if advice, ok := refused[key]; ok && !strings.EqualFold(value, "false") {
 		return fmt.Errorf("%s is not supported: %s", key, advice)
 	}
-	info := declared[key]
+	info := declared[generalKey(key)]
 	if info == nil {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (c Conf) Value(key string) (value string, ok bool) {
 
 // Known reports whether key is a declared setting, refused ones included.
 func Known(key string) bool {
-	return declared[key] != nil || refused[key] != ""
+	return declared[generalKey(key)] != nil || refused[key] != ""
 }
 
 // All returns the declared settings in the order of their keys.
@@ -116,7 +116,7 @@ func All() []Info {
 
 // IsSecret reports whether key is declared secret or, if it is not declared, is named like a secret.
 func IsSecret(key string) bool {
-	if info := declared[key]; info != nil {
+	if info := declared[generalKey(key)]; info != nil {
 		return info.Secret
 	}
 	return looksSecret.MatchString(key)
