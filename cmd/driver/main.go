@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("Gnista {{.Version}}\n")
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(runCommand(), sqlCommand(), checkpointCommand())
+	root.AddCommand(runCommand(), sqlCommand(), checkpointCommand(), uploadsCommand())
 	return root
 }
 

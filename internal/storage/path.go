@@ -13,17 +13,21 @@ import (
 type wrapperKey struct{}
 
 // For returns the FS that holds path.
-func For(ctx context.Context, path string, _ conf.Conf) (FS, error) {
-	if path == "" {
-		return nil, errors.New("the path is empty; give a file or a folder")
+func For(ctx context.Context, path string, c conf.Conf) (files FS, err error) {
+	switch scheme := schemeOf(path); {
+	case path == "":
+		err = errors.New("the path is empty; give a file or a folder")
+	case isS3(scheme):
+		files, err = openObjects(ctx, path, c)
+	case scheme == "" || scheme == "file":
+		files = disk{}
+	default:
+		err = sqlerr.Unsupported("Cannot reach %s: the scheme %q is not supported. Use a local path, or s3a://bucket/folder.", path, scheme)
 	}
-	if scheme := schemeOf(path); scheme != "" && scheme != "file" {
-		return nil, sqlerr.Unsupported("Cannot reach %s: the scheme %q is not supported. Use a local path.", path, scheme)
+	if wrap, ok := ctx.Value(wrapperKey{}).(func(FS) FS); ok && err == nil {
+		files = wrap(files)
 	}
-	if wrap, ok := ctx.Value(wrapperKey{}).(func(FS) FS); ok {
-		return wrap(disk{}), nil
-	}
-	return disk{}, nil
+	return files, err
 }
 
 // WithWrapper returns a context under which For passes its result through wrap. Tests inject faults with it.
@@ -33,7 +37,10 @@ func WithWrapper(ctx context.Context, wrap func(FS) FS) context.Context {
 
 // Absolute returns the one spelling of path that means the same in every process.
 func Absolute(path string) string {
-	if scheme := schemeOf(path); path == "" || scheme != "" && scheme != "file" {
+	if scheme := schemeOf(path); isS3(scheme) {
+		bucket, key := splitURL(path)
+		return Join(scheme+"://"+bucket, filepath.ToSlash(filepath.Clean("/" + key))[1:])
+	} else if path == "" || scheme != "" && scheme != "file" {
 		return strings.TrimRight(path, "/")
 	}
 	path = localPath(path)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/storage"
+	"github.com/gnista-io/gnista/internal/storage/s3"
 )
 
 // output is a table that is being written.
@@ -22,7 +22,7 @@ type output struct {
 	*table
 	target          connector.Target
 	data, partition []types.Field
-	staging         string // this owner's hidden folder; the names in it start with the epoch
+	stage           stage
 }
 
 // pendingFiles is what one attempt has written.
@@ -33,9 +33,10 @@ type pendingFiles struct {
 
 // pendingFile has paths relative to the staging folder and to the output folder.
 type pendingFile struct {
-	Staged string     `json:"staged"`
+	Staged string     `json:"staged"` // it starts with the epoch
 	Path   storedPath `json:"path"`
 	Size   int64      `json:"size"`
+	Upload *s3.Upload `json:"upload,omitempty"`
 }
 
 func (c files) openOutput(ctx context.Context, env connector.Env, target connector.Target) (*output, error) {
@@ -48,7 +49,11 @@ func (c files) openOutput(ctx context.Context, env connector.Env, target connect
 			"Files can only be added to, so the format %s takes the output mode append, not %s. Use a watermark with append, or another sink.",
 			t.format.Name, target.Mode)
 	}
-	o := &output{table: t, target: target, staging: storage.Join(t.path, "_pending-"+shortHash(target.Owner))}
+	staging := storage.Join(t.path, stagingPrefix+shortHash(target.Owner))
+	o := &output{table: t, target: target, stage: diskStage{t.fs, t.path, staging}}
+	if objects, ok := t.fs.(storage.Objects); ok {
+		o.stage = uploadStage{objects, t.path, staging, target.Streaming}
+	}
 	if o.data, o.partition, err = t.splitSchema(t.Schema, t.PartitionBy); err != nil {
 		return nil, err
 	}
@@ -72,17 +77,13 @@ func (c files) openSink(ctx context.Context, env connector.Env, target connector
 	if target.Streaming {
 		return &streamSink{output: o, manifest: manifest{o.fs, o.path}}, nil
 	}
+	if uploads, ok := o.stage.(uploadStage); ok {
+		return newS3BatchSink(o, uploads), nil
+	}
 	return batchSink{o}, nil
 }
 
-// reveal moves pending files into place, and returns them relative to the output folder. It can be repeated.
-func (o *output) reveal(ctx context.Context, pending []connector.Pending) ([]entry, error) {
-	renamer, ok := o.fs.(storage.Renamer)
-	if !ok {
-		return nil, sqlerr.Unsupported("The storage of %s cannot rename files.", o.path)
-	}
-	var moves []storage.Move
-	revealed, now := []entry{}, time.Now().UnixMicro()
+func (o *output) pendingFiles(pending []connector.Pending) (files []pendingFile, err error) {
 	for _, p := range pending {
 		if p == nil {
 			continue
@@ -91,12 +92,22 @@ func (o *output) reveal(ctx context.Context, pending []connector.Pending) ([]ent
 		if err := decode("the checkpoint's list of files for "+o.path, p, &attempt); err != nil {
 			return nil, err
 		}
-		for _, f := range attempt.Files {
-			moves = append(moves, storage.Move{From: storage.Join(o.staging, f.Staged), To: storage.Join(o.path, string(f.Path))})
-			revealed = append(revealed, entry{f.Path, f.Size, now})
-		}
+		files = append(files, attempt.Files...)
 	}
-	err := renamer.Rename(ctx, moves)
+	return files, nil
+}
+
+// reveal puts pending files in place, and returns them relative to the output folder. It can be repeated.
+func (o *output) reveal(ctx context.Context, pending []connector.Pending) ([]entry, error) {
+	files, err := o.pendingFiles(pending)
+	if err != nil {
+		return nil, err
+	}
+	revealed, now := []entry{}, time.Now().UnixMicro()
+	for _, f := range files {
+		revealed = append(revealed, entry{f.Path, f.Size, now})
+	}
+	err = o.stage.reveal(ctx, files)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("committed output for %s is neither pending nor in place: %w; restore the file, or rewind the checkpoint to before its batch", o.path, err)
 	}
@@ -126,21 +137,6 @@ func (o *output) visibleFiles(ctx context.Context, dir string) ([]entry, error) 
 	return found, nil
 }
 
-func (o *output) Sweep(ctx context.Context) error {
-	staged, err := o.fs.List(ctx, o.staging)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, f := range staged {
-		prefix, _, _ := strings.Cut(path.Base(f.Path), "-")
-		if epoch, bad := strconv.ParseInt(prefix, 10, 64); bad == nil && epoch <= o.target.Epoch && err == nil {
-			err = o.fs.Remove(ctx, f.Path)
-		}
-	}
-	if err == nil {
-		_ = o.fs.Remove(ctx, o.staging) // it stays if a later epoch has files in it
-	}
-	return err
-}
+func (o *output) Sweep(ctx context.Context) error { return o.stage.sweep(ctx, o.target.Epoch) }
 
 func (o *output) Close() error { return nil }

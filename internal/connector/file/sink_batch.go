@@ -10,6 +10,8 @@ import (
 	"github.com/gnista-io/gnista/internal/storage"
 )
 
+const successName = "_SUCCESS"
+
 // batchSink publishes once, and marks the folder with _SUCCESS.
 type batchSink struct{ *output }
 
@@ -35,7 +37,7 @@ func (s batchSink) Claim(ctx context.Context) (int64, error) {
 
 // Publish removes old files only once the new ones are in place. Until both are done there is no _SUCCESS.
 func (s batchSink) Publish(ctx context.Context, _ int64, pending []connector.Pending) error {
-	success := storage.Join(s.path, "_SUCCESS")
+	success := storage.Join(s.path, successName)
 	if err := s.fs.Remove(ctx, success); err != nil {
 		return err
 	}
@@ -52,6 +54,10 @@ func (s batchSink) Publish(ctx context.Context, _ int64, pending []connector.Pen
 	return storage.WriteFile(ctx, s.fs, success, nil)
 }
 
+func (s batchSink) overwritesDynamically() bool {
+	return len(s.partition) > 0 && strings.EqualFold(s.options.String("partitionOverwriteMode"), "dynamic")
+}
+
 func (s batchSink) removeOld(ctx context.Context, revealed []entry) error {
 	all, err := s.visibleFiles(ctx, "")
 	if err != nil {
@@ -61,7 +67,7 @@ func (s batchSink) removeOld(ctx context.Context, revealed []entry) error {
 	for _, e := range revealed {
 		fresh[e.Path], written[path.Dir(string(e.Path))] = true, true
 	}
-	dynamic := len(s.partition) > 0 && strings.EqualFold(s.options.String("partitionOverwriteMode"), "dynamic")
+	dynamic := s.overwritesDynamically()
 	for _, e := range all {
 		dir := path.Dir(string(e.Path))
 		if fresh[e.Path] || dynamic && !written[dir] {

@@ -73,6 +73,7 @@ func (s *s3BatchSink) Claim(ctx context.Context) (int64, error) {
 	if _, err := s.batchSink.Claim(ctx); err != nil {
 		return 0, err
 	}
+	s.warnOfIdleConflictMode()
 	others, err := stagesIn(ctx, s.uploads.Objects, s.path)
 	if err != nil {
 		return 0, err
@@ -93,7 +94,7 @@ func (s *s3BatchSink) replaced(ctx context.Context, files []pendingFile) ([]stor
 		return nil, nil
 	}
 	folders := map[string]bool{"": true}
-	if len(s.partition) > 0 && (overwrite && s.overwritesDynamically() || !overwrite && s.committer == "partitioned") {
+	if overwrite && s.overwritesDynamically() || !overwrite && len(s.partition) > 0 && s.committer == "partitioned" {
 		clear(folders)
 		for _, f := range files {
 			folders[path.Dir(string(f.Path))] = true

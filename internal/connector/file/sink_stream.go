@@ -19,6 +19,7 @@ type streamSink struct {
 }
 
 func (s *streamSink) Claim(ctx context.Context) (int64, error) {
+	s.warnOfIdleConflictMode()
 	last, err := s.manifest.last(ctx)
 	if err != nil {
 		return 0, err

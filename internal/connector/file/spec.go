@@ -1,8 +1,9 @@
 // Package file reads and writes folders of files, in any format, as a batch or as a stream.
 //
 // Invariant: in an output folder, whatever is not committed data is hidden behind a name that starts
-// with an underscore. Attempts write there; Publish moves their files into place and only then adds
-// them to the folder's manifest, so a plain listing never shows a row twice and the manifest shows
+// with an underscore. Attempts write there, or on S3 leave uploads pending; Publish puts their
+// files in place and only then adds them to the folder's manifest,
+// so a plain listing never shows a row twice and the manifest shows
 // whole batches. A stream reads each input file once, up to the size at which it first saw it.
 package file
 

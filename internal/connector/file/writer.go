@@ -28,7 +28,7 @@ func shortHash(parts ...any) string {
 	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintln(parts...)))
 }
 
-// writer writes one attempt's files into the staging folder.
+// writer writes one attempt's files, out of sight.
 type writer struct {
 	*output
 	ctx     context.Context
@@ -140,7 +140,7 @@ func (w *writer) ensureOpen(folder string) (err error) {
 		Staged: fmt.Sprintf("%d-%s.pending", t.Epoch, name),
 		Path:   storedPath(path.Join(folder, "part-"+name+w.format.Extension(w.config))),
 	}}
-	if f.file, err = w.fs.Create(w.ctx, storage.Join(w.staging, f.Staged)); err != nil {
+	if f.file, err = w.stage.create(w.ctx, &f.pendingFile); err != nil {
 		return err
 	}
 	w.open[folder] = f
@@ -181,7 +181,9 @@ func (w *writer) Abort() {
 		f.file.Abort()
 	}
 	for _, f := range w.done {
-		_ = w.fs.Remove(context.WithoutCancel(w.ctx), storage.Join(w.staging, f.Staged)) // else Sweep removes it
+		if w.stage.discard(context.WithoutCancel(w.ctx), f) != nil {
+			break // Sweep removes the rest
+		}
 	}
 	clear(w.open)
 	w.done = nil

@@ -107,7 +107,10 @@ func (r *Reader) fetch(at, length int64) (window, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.windows = append(slices.DeleteFunc(r.windows, func(w window) bool { return w.end() == at }), window{at, data})
+	if used := slices.IndexFunc(r.windows, func(w window) bool { return w.end() == at }); used >= 0 {
+		r.windows = slices.Delete(r.windows, used, used+1)
+	}
+	r.windows = append(r.windows, window{at, data})
 	kept := 0
 	for i, w := range slices.Backward(r.windows) {
 		if kept += len(w.data); kept > maxKeptBytes {
