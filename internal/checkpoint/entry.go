@@ -84,6 +84,7 @@ type Store struct {
 	Operator int `json:"operator"` // counted from the top of the plan
 	state.Schema
 	state.Version
+	Expiry *state.Expiry `json:"expiry,omitempty"`
 }
 
 // rewind undoes the batches after Keep.

@@ -143,9 +143,15 @@ func (a *attempt) Read(n *physical.Source, emit exec.Emit) error {
 	if err != nil {
 		return err
 	}
-	to := &receiver{attempt: a, source: n, emit: emit}
+	to := &receiver{attempt: a, source: n, emit: emit, quiet: n.Quiet}
 	if err := spec.Read(a.ctx, a.env(), n.Scan, split, to); err != nil {
 		return err
+	}
+	if n.Audit != nil {
+		to.quiet = false
+		if err := spec.Read(a.ctx, a.env(), n.Audit, split, auditor{to}); err != nil {
+			return err
+		}
 	}
 	return to.flushDeadLetters()
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
@@ -112,7 +113,10 @@ func Output(table plan.Table, query plan.Node) plan.Table {
 // WarnOfBadRecords tells of what Spark would have passed over in silence.
 func (r *Report) WarnOfBadRecords(logger *slog.Logger) {
 	if first := r.Bad.First; r.Bad.Count > 0 {
-		logger.Warn("some records do not fit their schema; the option mode 'FAILFAST' makes this an error",
-			"nulled", r.Bad.Count-r.BadDropped, "dropped", r.BadDropped, "first", first.Place, "cause", first.Cause, "text", first.Text)
+		message := "some records do not fit their schema; the option mode 'FAILFAST' makes this an error"
+		if strings.HasPrefix(first.Cause, "[FAILED_READ_FILE") {
+			message = "input was skipped, as ignoreCorruptFiles or ignoreMissingFiles asks"
+		}
+		logger.Warn(message, "nulled", r.Bad.Count-r.BadDropped, "dropped", r.BadDropped, "first", first.Place, "cause", first.Cause, "text", first.Text)
 	}
 }

@@ -37,6 +37,8 @@ type Query struct {
 	Stored map[string]state.Schema
 	// WholeRows keeps unused columns, for the output of late rows.
 	WholeRows bool
+	// DeadLetters has each bad record reported once, however often the plan scans its stream.
+	DeadLetters bool
 }
 
 // Placement says where a query writes.
@@ -85,6 +87,9 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 		BroadcastBytes: conf.BroadcastThreshold.Get(q.Conf),
 		SizeOf:         func(scan *plan.Scan) (int64, error) { return p.list(ctx, q.Conf, scan) },
 	})
+	if err == nil && q.DeadLetters {
+		physical.AuditSharedStreams(p.Physical)
+	}
 	physical.Walk(p.Logical, func(n plan.Node) {
 		p.indeterminate = p.indeterminate || slices.ContainsFunc(plan.Exprs(n), func(e *expr.Expr) bool { return !function.Deterministic(e) })
 	})

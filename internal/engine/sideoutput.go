@@ -29,6 +29,7 @@ type receiver struct {
 	*attempt
 	source      *physical.Source
 	emit        exec.Emit
+	quiet       bool
 	deadLetters [][]any
 	err         error
 }
@@ -41,7 +42,15 @@ func (r *receiver) Rows(b *vector.Batch) error {
 	return r.emit(b)
 }
 
+// auditor takes only the bad records.
+type auditor struct{ *receiver }
+
+func (a auditor) Rows(*vector.Batch) error { return a.err }
+
 func (r *receiver) Bad(record connector.BadRecord) {
+	if r.quiet {
+		return
+	}
 	if r.result.Bad.Count++; r.result.Bad.Count == 1 {
 		r.result.Bad.First = record
 		r.result.Bad.First.Text = shorten(record.Text)

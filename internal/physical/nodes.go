@@ -44,6 +44,10 @@ type Source struct {
 	Shape
 	ID   int // counts the plan's sources
 	Scan *plan.Scan
+	// A Quiet source leaves its bad records to the one of its stream that has an Audit: a second
+	// scan of the same split, of which only the bad records are wanted.
+	Quiet bool
+	Audit *plan.Scan
 }
 
 // Shuffle ends a stage. It sends each row to the partition that owns the key group of its Keys,

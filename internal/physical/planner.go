@@ -124,7 +124,7 @@ func (p *planner) unary(n plan.Node, in part) (part, error) {
 }
 
 func (p *planner) scan(n *plan.Scan) (part, error) {
-	out := part{node: &Source{Shape{Columns: n.Columns}, p.sources, n}, streaming: n.Streaming, bytes: math.Inf(1)}
+	out := part{node: &Source{Shape: Shape{Columns: n.Columns}, ID: p.sources, Scan: n}, streaming: n.Streaming, bytes: math.Inf(1)}
 	p.sources++
 	if n.Streaming {
 		return out, nil
@@ -154,8 +154,8 @@ func rowByRow(n plan.Node, in part) part {
 	case *plan.Expand:
 		out.eventTimes, out.bytes = nil, in.bytes*float64(len(n.Projections))
 		for i, column := range n.Columns {
-			if first := n.Projections[0][i]; !slices.ContainsFunc(n.Projections, func(row []*expr.Expr) bool { return row[i].Column != first.Column }) {
-				out.eventTimes = merged(out.eventTimes, in.eventTimesOf(plan.Named{Column: column, Expr: first}))
+			for _, row := range n.Projections { // the other grouping sets have a null there, which is never late
+				out.eventTimes = merged(out.eventTimes, in.eventTimesOf(plan.Named{Column: column, Expr: row[i]}))
 			}
 		}
 	case *plan.Generate:
@@ -227,6 +227,9 @@ func (p *planner) sort(n *plan.Sort, in part) (part, error) {
 }
 
 func (p *planner) limit(n *plan.Limit, in part) (part, error) {
+	if in.streaming && n.Offset > 0 {
+		return part{}, unsupported("OFFSET on a stream", "use LIMIT alone")
+	}
 	if in.streaming && (p.Mode != connector.Complete || !in.aggregated) {
 		return p.streamLimit(n, in)
 	}

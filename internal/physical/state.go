@@ -31,6 +31,11 @@ type State struct {
 	Timers plan.TimeMode
 }
 
+// Expiry returns what the checkpoint records of when entries go.
+func (s *State) Expiry() *state.Expiry {
+	return &state.Expiry{Expires: s.Time != nil, Emitted: s.Time != nil && s.IndexExpiry, Keep: s.Keep}
+}
+
 // States returns the stores that n itself keeps.
 func States(n plan.Node) []*State {
 	var own *State

@@ -25,6 +25,13 @@ func Nearest(name string, candidates []string, n int) []string {
 	return sorted[:min(n, len(sorted))]
 }
 
+// Close reports whether name is candidate but for a slip or two of the hand, or is its first half or more.
+func Close(name, candidate string) bool {
+	const slips = 2
+	a, b := letters(name), letters(candidate)
+	return distance(a, b) <= slips || 2*len(a) >= len(b) && strings.HasPrefix(string(b), string(a))
+}
+
 func letters(name string) []rune {
 	all := []rune(strings.ToLower(name))
 	return all[:min(len(all), maxCompared)]

@@ -20,6 +20,13 @@ type Slot struct {
 	Dropped bool   `json:"dropped,omitempty"`
 }
 
+// Expiry is the rule that a store's entries were written under. Each keeps its own time, so a new rule does not reach them.
+type Expiry struct {
+	Expires bool  `json:"expires,omitempty"`
+	Emitted bool  `json:"emitted,omitempty"` // entries are indexed by their expiry, and give a row then
+	Keep    int64 `json:"keep,omitempty"`    // microseconds after their event time
+}
+
 // Caption returns the name that people know the slot by.
 func (s Slot) Caption() string { return cmp.Or(s.Label, s.Name) }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/engine"
@@ -24,6 +25,8 @@ type Changes struct {
 	Dropped   []string // these are no longer needed
 	Lost      []string // these make a restart unsafe
 	Settings  []string
+
+	unfit error // why the stored entries cannot serve at all
 }
 
 // DryRun checks a query as Start would, and says what it would keep of its checkpoint. It changes nothing.
@@ -76,6 +79,9 @@ func (r *run) compareWithCheckpoint() Changes {
 	for _, s := range r.states {
 		c.compareState(s, stored[s.ID].Values, stored[s.ID].Kind != "")
 		delete(stored, s.ID)
+		if before := last.Commit.Stores[s.ID]; before.Expiry != nil && len(before.Runs) > 0 {
+			c.compareExpiry(s, *before.Expiry)
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(stored)) {
 		c.Lost = append(c.Lost, "the state of "+stored[id].String())
@@ -104,9 +110,24 @@ func (c *Changes) compareState(s *physical.State, before []state.Slot, stored bo
 	}
 }
 
+func (c *Changes) compareExpiry(s *physical.State, before state.Expiry) {
+	const refusal = "The checkpoint holds the state of %v, %s. Undo the change, or use a new checkpointLocation."
+	switch now := s.Expiry(); {
+	case now.Emitted && !before.Emitted:
+		c.unfit = sqlerr.New("STREAMING_QUERY_CHANGED", refusal, s.Schema, "and the query now writes a row as each entry expires, "+
+			"as append mode and outer joins do; the stored entries were not kept for that, and their rows would be lost")
+	case now.Expires && !before.Expires:
+		c.unfit = sqlerr.New("STREAMING_QUERY_CHANGED", refusal, s.Schema, "whose entries were stored to stay for ever, "+
+			"and the query now expects the watermark to remove them")
+	case now.Expires && now.Keep > before.Keep:
+		span := func(micros int64) time.Duration { return time.Duration(micros) * time.Microsecond }
+		c.Settings = append(c.Settings, fmt.Sprintf("the stored entries of %v go %v after their time, and only new ones %v", s.Schema, span(before.Keep), span(now.Keep)))
+	}
+}
+
 func (c Changes) check(settings conf.Conf, dir string) error {
 	if len(c.Lost) == 0 || conf.AllowLoss.Get(settings) {
-		return nil
+		return c.unfit
 	}
 	instead := ""
 	if len(c.Added) > 0 {

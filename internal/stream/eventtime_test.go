@@ -113,6 +113,17 @@ func TestABadRecordIsKeptOnceThroughFailures(t *testing.T) {
 	}
 }
 
+func TestABadRecordIsKeptOnceHoweverOftenItsStreamIsScanned(t *testing.T) {
+	j := newJob(t, "SELECT id FROM STREAM a WHERE id >= 0 UNION ALL SELECT 1 FROM STREAM a WHERE unix_seconds(ts) = 0")
+	j.options = ", deadLettersPath '${dir}/dead'"
+	j.add("a", event(0, "", 0), "{broken", `{"id":"no number"}`, `{"ts":"no time"}`)
+	j.run()
+	j.wantIDs(2)
+	if letters := sessiontest.Output(t, j.path("dead")); len(letters) != 3 {
+		t.Errorf("got %s", letters)
+	}
+}
+
 func TestALateRowIsKeptOnceAndWholeThroughFailures(t *testing.T) {
 	j := newJob(t, countByMinute)
 	j.options = ", lateRowsPath '${dir}/late'"

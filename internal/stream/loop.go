@@ -2,8 +2,11 @@ package stream
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
@@ -13,6 +16,7 @@ import (
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/state"
 )
 
@@ -100,7 +104,7 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	r.query.setStatus(Status{Message: "Processing new data", IsDataAvailable: true, IsTriggerActive: true})
 	result, err := r.execute(ctx, batch)
 	if err != nil {
-		return false, err
+		return false, r.explainBadInput(err)
 	}
 	timing.lap("addBatch")
 	// A stop from here on would only leave work for the next start.
@@ -110,6 +114,19 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	timing.lap("commitOffsets")
 	r.report(batch, result, timing)
 	return true, nil
+}
+
+// explainBadInput adds the way past a file that has failed a batch. Mending it is not enough, as the plan holds its old size.
+func (r *run) explainBadInput(err error) error {
+	family, _, _ := strings.Cut(sqlerr.Condition(err), ".")
+	cause, _ := errors.AsType[*sqlerr.Error](err)
+	if family != "FAILED_READ_FILE" && family != "MALFORMED_RECORD_IN_PARSING" || r.temporary || len(r.log.Replay) > 0 {
+		return err
+	}
+	explained := *cause
+	explained.Message += fmt.Sprintf("\nThe batch is logged with its files and their sizes. After mending or removing one, run "+
+		"`driver checkpoint rewind --republish --to %d %s`, which has it planned afresh and repeats no committed row.", r.log.NextBatch()-1, r.log.Dir)
+	return &explained
 }
 
 // nextPlan returns nil if there is nothing to do.
@@ -186,7 +203,7 @@ func (r *run) commit(ctx context.Context, batch checkpoint.Plan, result *engine.
 	}
 	for number, operator := range r.operators {
 		for _, s := range physical.States(operator) {
-			commit.Stores[s.ID] = checkpoint.Store{Operator: number, Schema: s.Schema, Version: result.Versions[s.ID]}
+			commit.Stores[s.ID] = checkpoint.Store{Operator: number, Schema: s.Schema, Version: result.Versions[s.ID], Expiry: s.Expiry()}
 		}
 	}
 	if err := r.log.Commit(ctx, commit); err != nil {

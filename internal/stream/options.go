@@ -10,6 +10,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/spelling"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
@@ -84,6 +85,21 @@ func SinkOptions(all map[string]string) map[string]string {
 		delete(rest, strings.ToLower(option.Name))
 	}
 	return rest
+}
+
+// explainMisspelling improves a sink's refusal of an option that was meant for the engine, whose names the sink does not know.
+func explainMisspelling(refusal error, given map[string]string) error {
+	if sqlerr.Condition(refusal) != "INVALID_OPTIONS" {
+		return refusal
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		for _, option := range Options {
+			if spelling.Close(key, option.Name) {
+				return sqlerr.New("INVALID_OPTIONS", "%q is not an option of a query. Did you mean %s?", key, option.Name)
+			}
+		}
+	}
+	return refusal
 }
 
 func absolute(path string) (string, error) {

@@ -3,6 +3,8 @@ package stream
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
 	"github.com/gnista-io/gnista/internal/connector"
@@ -46,13 +48,13 @@ func (r *run) addOutput(ctx context.Context, name string, table *plan.Table, mod
 		return err
 	case spec.OpenDriverSink != nil:
 		r.driverSink, err = spec.OpenDriverSink(ctx, r.env, target)
-		return err
+		return explainMisspelling(err, table.Options)
 	case spec.OpenSink == nil:
 		return sqlerr.Unsupported("The format %s cannot be written.", spec.Name)
 	}
 	trial, err := spec.OpenSink(ctx, r.env, target)
 	if err != nil {
-		return err
+		return explainMisspelling(err, table.Options)
 	}
 	r.outputs = append(r.outputs, &output{name: name, spec: spec, target: target})
 	return trial.Close()
@@ -63,6 +65,9 @@ func (r *run) recoverOutputs(ctx context.Context) (err error) {
 	for _, o := range r.outputs {
 		o.target.Owner, o.target.Generation, o.target.Epoch = r.log.Identity.ID, r.log.Generation, r.log.Epoch
 		o.target.Staging = storage.Join(r.log.Dir, "staging", o.name)
+		if err := r.publishBeforeRewind(ctx, *o); err != nil {
+			return err
+		}
 		if o.sink, err = o.spec.OpenSink(ctx, r.env, o.target); err != nil {
 			return err
 		}
@@ -74,6 +79,26 @@ func (r *run) recoverOutputs(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// publishBeforeRewind shows the last batch that a republishing rewind has kept, if a crash left it pending.
+// Once the sink counts afresh, nothing tells that it lacks the batch.
+func (r *run) publishBeforeRewind(ctx context.Context, o output) (err error) {
+	last := r.log.Last().Commit
+	if r.log.Generation == last.Generation || len(last.Pending[o.name]) == 0 {
+		return nil
+	}
+	o.target.Generation = last.Generation
+	if o.sink, err = o.spec.OpenSink(ctx, r.env, o.target); err != nil {
+		return err
+	}
+	if o.published, err = o.sink.Claim(ctx); err == nil && o.published == last.Batch-1 {
+		err = o.publish(ctx, last)
+	}
+	if movedOn := sqlerr.Condition(err) == "SINK_AHEAD_OF_CHECKPOINT"; movedOn || errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return errors.Join(err, o.sink.Close())
 }
 
 func (r *run) catchUp(ctx context.Context, o *output) error {

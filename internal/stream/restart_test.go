@@ -290,3 +290,98 @@ func TestAJoinThatNeedsAColumnThatItsStateLacksIsRefused(t *testing.T) {
 	j.query = "SELECT a.k FROM STREAM a JOIN STREAM b ON a.id = b.id"
 	j.wantFailure("STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE", "k STRING")
 }
+
+func TestStateThatWouldNeverExpireIsRefused(t *testing.T) {
+	const (
+		marked = " WATERMARK ts DELAY OF INTERVAL 0 SECONDS "
+		join   = "SELECT a.id FROM STREAM a" + marked + "%s JOIN STREAM b" + marked + "ON a.k = b.k AND b.ts < a.ts + INTERVAL %d SECONDS"
+		firsts = "SELECT id FROM drop_duplicates(TABLE(SELECT * FROM STREAM a %s), id, ts)"
+	)
+	type query struct{ mode, text string }
+	for name, c := range map[string]struct {
+		before, after   query
+		refusal, logged string
+	}{
+		"update to append":   {query{"update", countByMinute}, query{"append", countByMinute}, "rows would be lost", ""},
+		"complete to append": {query{"complete", countByMinute}, query{"append", countByMinute}, "rows would be lost", ""},
+		"complete to update": {query{"complete", countByMinute}, query{"update", countByMinute}, "stay for ever", ""},
+		"append to update":   {query{"append", countByMinute}, query{"update", countByMinute}, "", ""},
+		"inner to outer":     {query{"append", fmt.Sprintf(join, "", 9)}, query{"append", fmt.Sprintf(join, "LEFT", 9)}, "rows would be lost", ""},
+		"outer to inner":     {query{"append", fmt.Sprintf(join, "LEFT", 9)}, query{"append", fmt.Sprintf(join, "", 9)}, "", ""},
+		"a wider bound":      {query{"append", fmt.Sprintf(join, "", 9)}, query{"append", fmt.Sprintf(join, "", 20)}, "", "go 9s after their time"},
+		"a first watermark":  {query{"append", fmt.Sprintf(firsts, "")}, query{"append", fmt.Sprintf(firsts, marked)}, "stay for ever", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := newJob(t, "")
+			run := func(q query) error {
+				_, err := j.app.Run(t.Context(), j.conf, tables+"CREATE STREAMING TABLE t USING console OPTIONS "+
+					"(checkpointLocation '${dir}/checkpoint', trigger 'availableNow', outputMode '"+q.mode+"') AS "+q.text)
+				return err
+			}
+			j.add("a", event(1, "x", 1))
+			j.must(run(c.before))
+			if err := run(c.after); c.refusal != "" {
+				wantError(t, err, "STREAMING_QUERY_CHANGED", c.refusal)
+			} else {
+				j.must(err)
+				j.wantLog(c.logged)
+			}
+		})
+	}
+}
+
+func TestARewindThatRepublishesKeepsACommitThatWasStillPending(t *testing.T) {
+	t.Parallel()
+	app := sessiontest.Start(t, "local[2]", nil)
+	for n, fired := 0, true; fired; n++ {
+		j := newJobOn(t, app, "SELECT id FROM STREAM a")
+		j.add("a", event(0, "", 0))
+		j.add("a", event(1, "", 0))
+		ctx, disk := storagetest.FailFrom(t.Context(), n)
+		if err := j.tryUnder(ctx); !disk.Fired() {
+			j.must(err)
+		}
+		if history := j.history(); history.Identity.ID != "" {
+			j.must(history.Rewind(t.Context(), history.NextBatch()-1, true))
+		}
+		j.run()
+		j.wantIDs(2)
+		fired = disk.Fired()
+	}
+}
+
+func TestAMendedFileIsReadWholeAfterTheRewindThatTheErrorNames(t *testing.T) {
+	j := newJob(t, "SELECT id FROM STREAM mended")
+	run := func() error {
+		_, err := j.app.Run(t.Context(), j.conf, "CREATE TABLE mended (id INT) USING json OPTIONS (path '${dir}/a', mode 'FAILFAST');"+
+			j.statement(", trigger 'availableNow'"))
+		return err
+	}
+	j.add("a", event(0, "", 0))
+	j.must(run())
+	j.add("a", "{bad")
+	wantError(t, run(), "MALFORMED_RECORD", "rewind --republish --to 0 "+j.path("checkpoint"))
+	j.files--
+	j.add("a", event(1, "", 0), event(2, "", 0))
+	j.must(j.history().Rewind(t.Context(), 0, true))
+	j.must(run())
+	j.wantIDs(3)
+}
+
+func TestAFolderWithTwoUsesAndAMisspeltOptionAreRefused(t *testing.T) {
+	j := newJob(t, "SELECT id FROM STREAM a")
+	for options, want := range map[string]string{
+		"lateRowsPath '${dir}/out/'":                            "lateRowsPath and its output",
+		"lateRowsPath '${dir}/x', deadLettersPath '${dir}/./x'": "lateRowsPath and its deadLettersPath",
+		"deadLettersPath '${dir}/checkpoint'":                   "checkpointLocation and its deadLettersPath",
+		"deadLettersPath '${dir}/a'":                            "deadLettersPath and its input",
+		"triger 'once'":                                         "Did you mean trigger?",
+		"checkpoint 'x'":                                        "Did you mean checkpointLocation?",
+	} {
+		j.options = ", " + options
+		j.wantFailure(want)
+	}
+	if made := j.glob("*"); len(made) != 2 {
+		t.Errorf("refused queries have left %v", made)
+	}
+}

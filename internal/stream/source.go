@@ -1,11 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
@@ -44,7 +44,7 @@ func (r *run) openSources(ctx context.Context) error {
 
 func (r *run) sourceOf(ctx context.Context, table *plan.Table) (*source, error) {
 	for _, s := range r.sources {
-		if s.table.Name == table.Name && s.table.Format == table.Format && maps.Equal(s.table.Options, table.Options) {
+		if physical.SameTable(s.table, table) {
 			return s, nil
 		}
 	}
@@ -135,7 +135,7 @@ func (r *run) splits(ctx context.Context, p checkpoint.Plan) (map[int][]connecto
 	splits := map[int][]connector.Split{}
 	return splits, r.eachRange(p, func(s *source, read connector.Range) (err error) {
 		for _, scan := range s.scans {
-			if splits[scan.ID], err = s.Splits(ctx, read, scan.Scan, r.engine.Cores()); err != nil {
+			if splits[scan.ID], err = s.Splits(ctx, read, cmp.Or(scan.Audit, scan.Scan), r.engine.Cores()); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
@@ -61,8 +62,8 @@ func open(ctx context.Context, e *engine.Engine, d Definition) (r *run, err erro
 	}
 	r.options.sink = engine.Output(r.options.sink, d.Plan)
 	r.logger = r.env.Logger.With("query", r.options.name)
-	r.warnings = &warnings{logger: r.logger}
-	for _, step := range []func(context.Context) error{r.checkSinks, r.readCheckpoint, r.plan} {
+	r.warnings = &warnings{logger: r.logger, keepsLate: r.options.latePath != ""}
+	for _, step := range []func(context.Context) error{r.checkSinks, r.readCheckpoint, r.plan, r.checkFolders} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, r.close())
 		}
@@ -93,7 +94,10 @@ func (r *run) readCheckpoint(ctx context.Context) (err error) {
 
 // plan fits the query to the checkpoint as it now stands.
 func (r *run) plan(ctx context.Context) (err error) {
-	query := engine.Query{Plan: r.Plan, Conf: r.Conf, Mode: r.options.mode, Stored: r.history.Schemas(), WholeRows: r.options.latePath != ""}
+	query := engine.Query{
+		Plan: r.Plan, Conf: r.Conf, Mode: r.options.mode, Stored: r.history.Schemas(),
+		WholeRows: r.options.latePath != "", DeadLetters: r.options.deadLettersPath != "",
+	}
 	if r.planned, err = r.engine.Plan(ctx, query); err != nil {
 		return err
 	}
@@ -105,6 +109,28 @@ func (r *run) plan(ctx context.Context) (err error) {
 	}
 	r.changes = r.compareWithCheckpoint()
 	return r.changes.check(r.Conf, r.history.Dir)
+}
+
+// checkFolders refuses a folder with two uses. Two outputs would share one record of what is published,
+// and a source would read the query's own files.
+func (r *run) checkFolders(context.Context) error {
+	type use struct{ folder, name string }
+	uses := []use{{r.options.checkpoint, "checkpointLocation"}, {r.options.latePath, "lateRowsPath"}, {r.options.deadLettersPath, "deadLettersPath"}}
+	if len(r.outputs) > 0 && r.outputs[0].name == engine.MainOutput {
+		uses = append(uses, use{r.options.sink.Options["path"], "output"})
+	}
+	written := len(uses)
+	for _, s := range r.sources {
+		uses = append(uses, use{s.table.Options["path"], "input"})
+	}
+	for i, a := range uses[:written] {
+		for _, b := range uses[i+1:] {
+			if a.folder != "" && strings.TrimRight(a.folder, "/") == strings.TrimRight(b.folder, "/") {
+				return sqlerr.New("INVALID_OPTIONS", "The folder %s is both the query's %s and its %s. Give each a folder of its own.", a.folder, a.name, b.name)
+			}
+		}
+	}
+	return nil
 }
 
 // takeOver fences earlier drivers, and finishes what they left undone.
@@ -134,6 +160,12 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 		return err
 	}
 	r.changes.warn(r.logger)
+	for _, s := range r.states {
+		if s.IndexExpiry && s.Time == nil && s.Timers == plan.NoTime {
+			r.logger.Warn("an outer side of a join keeps its rows for ever, and never writes those without a match; "+
+				"give it a WATERMARK, and bound the other side's time by its own", "state", s.String())
+		}
+	}
 	r.watermarks = newWatermarks(r)
 	r.prepared, err = r.planned.Prepare(placement)
 	return err

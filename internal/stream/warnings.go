@@ -18,6 +18,7 @@ const (
 // warnings tells of rows that were dropped or changed in silence: at once the first time, then summed up.
 type warnings struct {
 	logger    *slog.Logger
+	keepsLate bool
 	last      time.Time
 	untold    engine.Report
 	watermark int64
@@ -43,8 +44,11 @@ func (w *warnings) flush() {
 	untold := w.untold
 	untold.WarnOfBadRecords(w.logger)
 	if untold.LateRows > 0 {
-		w.logger.Warn("rows came after the watermark and were dropped; the option lateRowsPath keeps them",
-			"rows", untold.LateRows, "watermark", isoTime(w.watermark), "first", untold.LateSample)
+		fate := "were dropped; the option lateRowsPath keeps them"
+		if w.keepsLate {
+			fate = "went to lateRowsPath"
+		}
+		w.logger.Warn("rows came after the watermark and "+fate, "rows", untold.LateRows, "watermark", isoTime(w.watermark), "first", untold.LateSample)
 	}
 	if w.future != 0 {
 		w.logger.Warn("an event time far ahead of the clock has moved the watermark, so honest rows may now be late; the option maxFutureSkew prevents this",
