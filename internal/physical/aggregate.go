@@ -140,8 +140,8 @@ func (p *planner) addDeduplicateState(n *Deduplicate, withinWatermark bool, in p
 }
 
 func (p *planner) streamLimit(n *plan.Limit, in part) (part, error) {
-	if p.Mode != connector.Append || n.Offset > 0 {
-		return part{}, unsupported("OFFSET on a stream, or LIMIT in update mode", "use LIMIT alone, in append or complete mode")
+	if p.Mode == connector.Update {
+		return part{}, unsupported("LIMIT in update mode", "use append or complete")
 	}
 	kept, err := p.newState("limit", nil, []state.Slot{{Name: "count", Type: types.Long.SQL()}}, in)
 	in = p.cluster(in, nil)

@@ -29,6 +29,10 @@ func (p *planner) streamJoin(n *plan.Join, keys JoinKeys, left, right part) (par
 	}
 	node := &StreamJoin{Shape: Shape{Columns: n.Output()}, Kind: n.Kind, JoinKeys: keys}
 	sides, sideKeys := [2]part{left, right}, [2][]*expr.Expr{keys.Left, keys.Right}
+	if !isBounded(n.Kind, keys, sides) {
+		return part{}, unsupported("an outer or semi join of two streams that can never tell that a row has no match",
+			"put a WATERMARK on both, and in ON either equate their times or bound one by the other")
+	}
 	inputLag := max(left.lag, right.lag)
 	out := part{streaming: true, bytes: left.bytes, eventTimes: merged(left.eventTimes, right.eventTimes), lag: inputLag}
 	rest := plan.Conjuncts(keys.Rest)
@@ -51,10 +55,6 @@ func (p *planner) streamJoin(n *plan.Join, keys JoinKeys, left, right part) (par
 			}
 			side = side.dropLate(columns[at], kept)
 		}
-		if kept.Time == nil && (kept.IndexExpiry || n.Kind == plan.LeftSemi && i == 0) {
-			return part{}, unsupported("an outer or semi join of two streams that can never tell that a row has no match",
-				"put a WATERMARK on both, and in ON either equate their times or bound one by the other")
-		}
 		node.Guards[i], rest = takeGuard(rest, side.node.Output())
 		node.Sides[i], node.In = kept, append(node.In, p.cluster(side, sideKeys[i]).node)
 	}
@@ -64,6 +64,25 @@ func (p *planner) streamJoin(n *plan.Join, keys JoinKeys, left, right part) (par
 
 func keepsUnmatched(kind plan.JoinKind, side int) bool {
 	return kind == plan.FullOuter || kind == [2]plan.JoinKind{plan.LeftOuter, plan.RightOuter}[side]
+}
+
+// isBounded is Spark's test of an outer or semi join. It asks for a bound on one kept side, by the other side's event time.
+// Only a side that has both such a bound and a watermark of its own ever evicts.
+func isBounded(kind plan.JoinKind, keys JoinKeys, sides [2]part) bool {
+	if kind == plan.Inner || timeKey(keys, sides, keys.Left) != nil {
+		return true
+	}
+	for i, side := range sides {
+		if !keepsUnmatched(kind, i) && (kind != plan.LeftSemi || i != 0) {
+			continue
+		}
+		for _, own := range refs(side.node.Output()) {
+			if _, ok := matchHorizon(plan.Conjuncts(keys.Rest), own, sides[1-i]); ok {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // timeKey returns the one of own keys that is event time on either side, or nil.
@@ -100,15 +119,14 @@ func matchHorizon(terms []*expr.Expr, own *expr.Expr, other part) (horizon int64
 		if term.Name[0] == '>' {
 			low, high = high, low
 		}
-		lowColumn, lowShift, lowOK := shiftedColumn(low)
-		highColumn, highShift, highOK := shiftedColumn(high)
-		if !lowOK || !highOK || highColumn.Column != own.Column {
+		var gap timeSum // high - low
+		if !gap.add(high, 1) || !gap.add(low, -1) || len(gap.added) != 1 || len(gap.taken) != 1 || gap.added[0].Column != own.Column {
 			continue
 		}
-		if _, ok := other.delayOf(lowColumn); !ok {
+		if _, ok := other.delayOf(gap.taken[0]); !ok {
 			continue
 		}
-		keep := highShift - lowShift
+		keep := gap.micros
 		if len(term.Name) == 2 {
 			keep += microsPerMilli
 		}
@@ -119,28 +137,34 @@ func matchHorizon(terms []*expr.Expr, own *expr.Expr, other part) (horizon int64
 	return horizon, found
 }
 
-// shiftedColumn reads e as a time column plus so many microseconds. A time cast to a number counts in seconds.
-func shiftedColumn(e *expr.Expr) (column *expr.Expr, shift int64, ok bool) {
+// timeSum is a sum of time columns, some of them taken away, and of microseconds.
+type timeSum struct {
+	added, taken []*expr.Expr
+	micros       int64
+}
+
+// add adds e times sign, and reports whether e is such a sum. A time cast to a number counts in seconds.
+func (s *timeSum) add(e *expr.Expr, sign int64) bool {
 	switch {
+	case e.Op == expr.OpColumn && sign > 0:
+		s.added = append(s.added, e)
 	case e.Op == expr.OpColumn:
-		return e, 0, e.Type.IsTimestamp()
-	case e.Op != expr.OpCall:
-		return nil, 0, false
-	case e.Name == "cast":
-		return shiftedColumn(e.Args[0])
-	case e.Name != "+" && e.Name != "-" && e.Name != "add_interval":
-		return nil, 0, false
+		s.taken = append(s.taken, e)
+	case e.Op == expr.OpLiteral:
+		micros, ok := literalMicros(e)
+		s.micros += sign * micros
+		return ok
+	case e.IsCall("cast"):
+		// Only a cast that keeps the scale and the zone keeps the bound.
+		return (e.Type.IsNumeric() || e.Type.Kind == e.Args[0].Type.Kind) && s.add(e.Args[0], sign)
+	case e.IsCall("+") || e.IsCall("add_interval"):
+		return s.add(e.Args[0], sign) && s.add(e.Args[1], sign)
+	case e.IsCall("-"):
+		return len(e.Args) == 2 && !e.Args[1].Type.IsTimestamp() && s.add(e.Args[0], sign) && s.add(e.Args[1], -sign)
+	default:
+		return false
 	}
-	rest, amount := e.Args[0], e.Args[1]
-	if e.Name == "+" && rest.Op == expr.OpLiteral {
-		rest, amount = amount, rest
-	}
-	micros, isAmount := literalMicros(amount)
-	if e.Name == "-" {
-		micros = -micros
-	}
-	column, shift, ok = shiftedColumn(rest)
-	return column, shift + micros, ok && isAmount
+	return e.Type.IsTimestamp()
 }
 
 func literalMicros(e *expr.Expr) (micros int64, ok bool) {
