@@ -35,6 +35,7 @@ type Regexp struct {
 	linear       *regexp.Regexp // nil if the pattern needs backtracking
 	afterOne     *regexp.Regexp // linear after any one character, which anchors look back at
 	backtracking func() (*regexp2.Regexp, error)
+	timeLimit    time.Duration // of backtracking in one text
 
 	literal string // every match holds it...
 	lead    int    // ...at most this many bytes from its start, or anywhere if negative
@@ -53,7 +54,7 @@ func Compile(pattern string) (*Regexp, error) {
 	if re := cache.patterns[pattern]; re != nil {
 		return re, nil
 	}
-	re, err := compile(pattern)
+	re, err := compile(pattern, maxMatchTime)
 	if err != nil {
 		return nil, sqlerr.New("INVALID_PARAMETER_VALUE.PATTERN", "The regular expression '%.200s' is not valid: %v.", pattern, err)
 	}
@@ -64,16 +65,16 @@ func Compile(pattern string) (*Regexp, error) {
 	return re, nil
 }
 
-func compile(pattern string) (*Regexp, error) {
+func compile(pattern string, timeLimit time.Duration) (*Regexp, error) {
 	t, err := translate(pattern)
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{Groups: t.groups, source: pattern, names: t.names, anchors: t.anchors}
+	re := &Regexp{Groups: t.groups, source: pattern, names: t.names, anchors: t.anchors, timeLimit: timeLimit}
 	re.backtracking = sync.OnceValues(func() (*regexp2.Regexp, error) {
 		compiled, err := regexp2.Compile(string(t.full))
 		if err == nil {
-			compiled.MatchTimeout = maxMatchTime
+			compiled.MatchTimeout = timeLimit
 		}
 		return compiled, err
 	})
@@ -216,7 +217,7 @@ func (re *Regexp) backtrack(text string, yield func(groups []int) bool) error {
 		offsets = append(offsets, offset)
 	}
 	offsets = append(offsets, len(text))
-	groups, deadline := make([]int, 2*re.Groups+2), time.Now().Add(maxMatchTime)
+	groups, deadline := make([]int, 2*re.Groups+2), time.Now().Add(re.timeLimit)
 	for at := 0; err == nil && time.Now().Before(deadline); {
 		var m *regexp2.Match
 		if at > len(runes) {
@@ -239,5 +240,5 @@ func (re *Regexp) backtrack(text string, yield func(groups []int) bool) error {
 		at = m.RuneIndex + max(m.RuneLength, 1)
 	}
 	return sqlerr.New("REGEX_TIMEOUT", "The regular expression '%.200s' backtracked too far, or for more than %v, on a value of %d bytes. "+
-		"Remove its nested repetition, lookaround or backreferences.", re.source, maxMatchTime, len(text))
+		"Remove its nested repetition, lookaround or backreferences.", re.source, re.timeLimit, len(text))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -54,7 +55,7 @@ func FuzzEnginesAgree(f *testing.F) {
 	f.Add(`(&|^)id=([^&]*)`, "éid=1&id=2")
 	f.Add(`(?im)\bA.?b|^$|[^\d-]{2}$`, "a-b\n\nab xy")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
-		re, err := compile(pattern)
+		re, err := compile(pattern, maxMatchTime)
 		repeatsGroup := strings.Contains(pattern, ")*") || strings.Contains(pattern, ")+") || strings.Contains(pattern, "){") // the engines end empty loops differently
 		if err != nil || len(text) > 20 || !utf8.ValidString(text) || repeatsGroup {
 			return
@@ -64,4 +65,17 @@ func FuzzEnginesAgree(f *testing.F) {
 			t.Errorf("linear %v, backtracking %v, %v", got, want, err)
 		}
 	})
+}
+
+func TestEndlessBacktrackingIsStopped(t *testing.T) {
+	re, err := compile(`^(a+)+\1b`, 20*time.Millisecond)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := collect(re.Each, strings.Repeat("a", 100)+"-b"); err == nil || !strings.Contains(err.Error(), "[REGEX_TIMEOUT]") {
+		t.Errorf("got %v, want REGEX_TIMEOUT", err)
+	}
+	if spans, err := collect(re.Each, "aab"); err != nil || len(spans) != 1 {
+		t.Errorf("after the timeout, got %v, %v; want one match", spans, err)
+	}
 }
