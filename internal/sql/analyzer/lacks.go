@@ -22,7 +22,7 @@ func Lacks(statement ast.Statement, catalog Catalog) []error {
 	eachNode(statement, func(node any) {
 		switch n := node.(type) {
 		case *ast.Call:
-			if _, builtIn := function.Lookup(n.Name); !builtIn && !slices.Contains(ownCalls, n.Name) && !isGenerator(n.Name) {
+			if _, builtIn := function.Lookup(n.Name); !builtIn && !slices.Contains(ownCalls, n.Name) {
 				uses = append(uses, use{n.Pos(), n.Name, func() error {
 					_, err := function.Bind(n.Name, nil, expr.Settings{})
 					return err
@@ -48,7 +48,7 @@ func Lacks(statement ast.Statement, catalog Catalog) []error {
 }
 
 // ownCalls are bound here and not by package function. The call of an IDENTIFIER clause has no name yet.
-var ownCalls = []string{"", ast.Row, "struct", "collate", "window", "session_window", "grouping", "grouping_id"}
+var ownCalls = []string{"", ast.Row, "struct"}
 
 // eachNode visits each node of a tree once, without recursion, as a tree that analysis would refuse may be very deep.
 func eachNode(root any, visit func(node any)) {

@@ -121,3 +121,41 @@ func TestStateLayouts(t *testing.T) {
 		return out.String()
 	})
 }
+
+// Each round merges the last state with a new batch's, as a stream does.
+func TestApproximatePercentilesStaySmallAndNear(t *testing.T) {
+	const rounds, rows, accuracy = 400, 250, 100
+	input := expr.Column{ID: 1, Name: "x", Type: types.Long}
+	fractions := []any{0.0, 0.01, 0.25, 0.5, 0.99, 1.0}
+	call := must(function.BindAggregate(expr.Aggregate{Name: "approx_percentile", Args: []*expr.Expr{
+		input.Ref(), expr.Literal(types.Array(types.Double), fractions), expr.Literal(types.Int, int32(accuracy)),
+	}}, ansi.Settings))
+	const n = rounds * rows
+	shuffled := rand.New(rand.NewPCG(3, 4)).Perm(n)
+	for order, value := range map[string]func(int) int{
+		"rising": func(i int) int { return i }, "falling": func(i int) int { return n - 1 - i }, "shuffled": func(i int) int { return shuffled[i] },
+	} {
+		last := accumulate(t, call, input, 1, nil, vector.BatchOf([]*types.Type{input.Type}))
+		for round := range rounds {
+			values := make([]int64, rows)
+			for i := range values {
+				values[i] = int64(value(round*rows + i))
+			}
+			batch := &vector.Batch{Rows: rows, Columns: []*vector.Vector{vector.Of(types.Long, values, nil)}}
+			states := vector.Concat(last.State(), accumulate(t, call, input, 1, make([]int32, rows), batch).State())
+			last = must(function.NewAccumulator(call, ansi))
+			last.Grow(1)
+			if err := last.Merge([]int32{0, 0}, states); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if samples := last.State().Children[0].Len(); samples > 10*accuracy {
+			t.Errorf("%s: the state has %d samples", order, samples)
+		}
+		for i, got := range must(last.Result()).Get(0).([]any) {
+			if want := max(1, math.Ceil(fractions[i].(float64)*n)) - 1; math.Abs(float64(got.(int64))-want) > n/accuracy {
+				t.Errorf("%s: the percentile %v is %d, want about %v", order, fractions[i], got, want)
+			}
+		}
+	}
+}

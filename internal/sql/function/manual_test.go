@@ -54,7 +54,7 @@ func reference(t *testing.T) string {
 	}
 	names := strings.Fields(string(data))
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, ok := function.Lookup(name); return ok })
-	fmt.Fprintf(&page, "\n## Missing\n\nGnista has %d of the %d names that Spark 4.1.2 lists. This catalogue lacks the ones below; a few, such as `range` and `collate`, are syntax instead.\n\n`%s`\n",
+	fmt.Fprintf(&page, "\n## Missing\n\nGnista has %d of the %d names that Spark 4.1.2 lists. It lacks these:\n\n`%s`\n",
 		len(names)-len(missing), len(names), strings.Join(missing, "`, `"))
 	return page.String()
 }

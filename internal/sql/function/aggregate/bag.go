@@ -29,18 +29,15 @@ var bagFuncs = []*kernel.Func{
 		"approx_top_k(s, 1)"+of+"[{b, 2}]", kernel.On("any, int!=5, int!=10000", collecting(counted, kernel.Build(topK))).Then(bindTopK)),
 	define("percentile(x, fraction[, weight])", "The value, interpolated, below which a fraction of them lie. An array of fractions gives an array.",
 		"percentile(x, 0.75)"+of+"4.0",
-		quantiles(", integral=1", true, interpolate)...),
+		quantiles(", integral=1", interpolate)...),
 	define("median(x)", "The middle value, or the mean of the two.", "median(x)"+of+"2.0",
 		kernel.Rewrite("any", func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 			return b.Call("percentile", a[0], expr.Literal(types.Double, 0.5))
 		})),
 	define("percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "percentile, as standard SQL spells it.",
-		"percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)"+of+"4.0", quantiles(", boolean!=false", true, interpolate)...),
+		"percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)"+of+"4.0", quantiles(", boolean!=false", interpolate)...),
 	define("percentile_disc(fraction) WITHIN GROUP (ORDER BY x)", "The first value up to which a fraction of them lie.",
-		"percentile_disc(0.75) WITHIN GROUP (ORDER BY x)"+of+"6.0", quantiles(", boolean!=false", true, reach)...),
-	define("approx_percentile|percentile_approx(x, fraction[, accuracy])",
-		"percentile_disc, in the type of x. It is exact, so it keeps each distinct value.", "approx_percentile(x, array(0.5, 1))"+of+"[2, 6]",
-		quantiles(", integral!=10000", false, reach)...),
+		"percentile_disc(0.75) WITHIN GROUP (ORDER BY x)"+of+"6.0", quantiles(", boolean!=false", reach)...),
 }
 
 func comparableValues(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
@@ -298,7 +295,7 @@ func fractionsOf(e *expr.Expr) []any {
 	return []any{e.Value}
 }
 
-func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.Builder)) []*kernel.Overload {
+func quantiles(third string, pick func(ranked, float64, *vector.Builder)) []*kernel.Overload {
 	m := collecting(counted, kernel.Build(func(c *kernel.Call, out *vector.Builder) {
 		items, values, counts := byValue(c, c.Expr.Args[2].Value == true)
 		if items == nil {
@@ -317,27 +314,36 @@ func quantiles(third string, asDouble bool, pick func(ranked, float64, *vector.B
 			pick(r, fraction.(float64), out)
 		}
 	}))
-	bind := func(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
-		switch t := a[0].Type; {
-		case !asDouble && (t.IsNumeric() || kernel.IsDatetime(t) || kernel.IsUnits(t)):
-		case t.Kind == types.KindYearMonth:
-			a[0] = b.Cast(a[0], types.YearMonth)
-		case t.Kind == types.KindDayTime:
-			a[0] = b.Cast(a[0], types.DayTime)
-		case t.IsNumeric() || t.Kind == types.KindString || t.Kind == types.KindNull:
-			a[0] = b.Cast(a[0], types.Double)
-		default:
-			return b.Unexpected(0, "numeric or interval")
-		}
-		for _, fraction := range fractionsOf(a[1]) {
-			if f, ok := fraction.(float64); !ok || f < 0 || f > 1 || math.IsNaN(f) {
-				return b.Mismatch("VALUE_OUT_OF_RANGE", "a fraction must be from 0 to 1")
-			}
-		}
-		if a[1].Type.IsNested() {
-			return b.Result(types.Array(a[0].Type), a...)
-		}
-		return b.Result(a[0].Type, a...)
-	}
+	return ofFractions(third, m, bindExact)
+}
+
+// ofFractions declares a call with one fraction, and one with an array of them.
+func ofFractions(third string, m kernel.Maker, bind func(*kernel.Binder, []*expr.Expr) *expr.Expr) []*kernel.Overload {
 	return []*kernel.Overload{kernel.On("any, double!"+third, m).Then(bind), kernel.On("any, array<double>!"+third, m).Then(bind)}
+}
+
+func bindExact(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	switch t := a[0].Type; {
+	case t.Kind == types.KindYearMonth:
+		a[0] = b.Cast(a[0], types.YearMonth)
+	case t.Kind == types.KindDayTime:
+		a[0] = b.Cast(a[0], types.DayTime)
+	case t.IsNumeric() || t.Kind == types.KindString || t.Kind == types.KindNull:
+		a[0] = b.Cast(a[0], types.Double)
+	default:
+		return b.Unexpected(0, "numeric or interval")
+	}
+	return bindFractions(b, a)
+}
+
+func bindFractions(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
+	for _, fraction := range fractionsOf(a[1]) {
+		if f, ok := fraction.(float64); !ok || f < 0 || f > 1 || math.IsNaN(f) {
+			return b.Mismatch("VALUE_OUT_OF_RANGE", "a fraction must be from 0 to 1")
+		}
+	}
+	if a[1].Type.IsNested() {
+		return b.Result(types.Array(a[0].Type), a...)
+	}
+	return b.Result(a[0].Type, a...)
 }
