@@ -2,8 +2,11 @@ package session
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 
+	"github.com/gnista-io/gnista/internal/sql/analyzer"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
@@ -22,7 +25,7 @@ func (s *Session) hold(name string, columns []expr.Column) *heldRows {
 	}
 	held := s.engine.Hold(name, schema)
 	scan.Table, project.Input = held.Table(), scan
-	return &heldRows{held, project}
+	return &heldRows{HeldTable: held, plan: project}
 }
 
 // Persist runs a query now, and returns a plan that reads its rows from the block manager until release is called.
@@ -61,7 +64,8 @@ func (s *Session) cache(ctx context.Context, st *ast.Cache) error {
 	if err != nil || t.held != nil {
 		return err
 	}
-	query, err := s.Analyze(ctx, tableNamed(st.Name))
+	names := tracingCatalog{catalog{s}, map[string]bool{}}
+	query, err := s.analyzeIn(ctx, names, tableNamed(st.Name))
 	if err != nil {
 		return err
 	}
@@ -69,8 +73,36 @@ func (s *Session) cache(ctx context.Context, st *ast.Cache) error {
 	if cached.held, err = s.fill(ctx, t.name, query); err != nil {
 		return err
 	}
+	cached.held.reads = names.reads
 	s.define(st.Name, &cached)
 	return nil
+}
+
+// tracingCatalog notes the names that a query depends on.
+type tracingCatalog struct {
+	catalog
+	reads map[string]bool
+}
+
+func (c tracingCatalog) Table(ctx context.Context, name string) (analyzer.Entry, bool, error) {
+	c.reads[nameKey(name)] = true
+	if t := c.lookUp(name); t != nil && t.held != nil {
+		maps.Copy(c.reads, t.held.reads)
+	}
+	return c.catalog.Table(ctx, name)
+}
+
+func (c tracingCatalog) Function(name string) *ast.CreateFunction {
+	c.reads[nameKey(name)] = true
+	return c.catalog.Function(name)
+}
+
+// uncacheReadersOf drops the cached rows that came from a name, whose meaning has changed.
+func (s *Session) uncacheReadersOf(name string) {
+	s.dropCaches(slices.DeleteFunc(catalog{s}.TableNames(), func(reader string) bool {
+		t := s.lookUp(reader)
+		return t == nil || t.held == nil || !t.held.reads[nameKey(name)]
+	})...)
 }
 
 func (s *Session) uncache(st *ast.Uncache) error {

@@ -28,7 +28,8 @@ type table struct {
 // heldRows is rows in the block manager, with the plan that reads them.
 type heldRows struct {
 	*engine.HeldTable
-	plan plan.Node
+	plan  plan.Node
+	reads map[string]bool // the keys of the tables, views and functions that cached rows come from
 }
 
 func (t *table) release() {

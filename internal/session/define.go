@@ -20,11 +20,29 @@ func (s *Session) CreateView(ctx context.Context, st *ast.CreateView) error {
 	if ok, err := s.mayDefine(st.Name, st.Replace, st.IfNotExists, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
 		return err
 	}
-	if _, err := s.Analyze(ctx, st.Query); err != nil {
+	if _, err := s.analyzeIn(ctx, withView{catalog{s}, st}, st.Query); err != nil {
 		return err
 	}
 	s.define(st.Name, &table{name: st.Name, view: st.Query})
+	s.uncacheReadersOf(st.Name)
 	return nil
+}
+
+// withView is the catalog as it would be with a view replaced, in which a cycle shows before the old one is lost.
+type withView struct {
+	catalog
+	view *ast.CreateView
+}
+
+func (c withView) Table(ctx context.Context, name string) (analyzer.Entry, bool, error) {
+	t := c.lookUp(name)
+	switch {
+	case t != nil && nameKey(name) == nameKey(c.view.Name):
+		return analyzer.Entry{View: c.view.Query}, true, nil
+	case t != nil && t.view != nil && t.external == nil: // cached rows would hide a cycle
+		return analyzer.Entry{View: t.view}, true, nil
+	}
+	return c.catalog.Table(ctx, name)
 }
 
 func (s *Session) createFunction(ctx context.Context, st *ast.CreateFunction) error {
@@ -40,6 +58,7 @@ func (s *Session) createFunction(ctx context.Context, st *ast.CreateFunction) er
 	if err := analyzer.CheckFunction(ctx, st, catalog{s}, settings); err != nil {
 		return err
 	}
+	s.uncacheReadersOf(st.Name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.functions[nameKey(st.Name)] = st
@@ -123,6 +142,9 @@ func (s *Session) drop(st *ast.Drop) error {
 	default:
 		found = s.lookUp(st.Name) != nil
 		s.define(st.Name, nil)
+	}
+	if found && st.Kind != ast.VariableObject {
+		s.uncacheReadersOf(st.Name)
 	}
 	if found || st.IfExists {
 		return nil

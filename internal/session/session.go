@@ -82,11 +82,15 @@ func (s *Session) settings() (expr.Settings, error) { return function.SettingsFr
 
 // Analyze resolves a query's names and types.
 func (s *Session) Analyze(ctx context.Context, query ast.Relation) (plan.Node, error) {
+	return s.analyzeIn(ctx, catalog{s}, query)
+}
+
+func (s *Session) analyzeIn(ctx context.Context, names analyzer.Catalog, query ast.Relation) (plan.Node, error) {
 	settings, err := s.settings()
 	if err != nil {
 		return nil, err
 	}
-	return analyzer.Analyze(ctx, query, catalog{s}, settings)
+	return analyzer.Analyze(ctx, query, names, settings)
 }
 
 // Collect runs a batch query.

@@ -42,6 +42,7 @@ func (s *Session) createTable(ctx context.Context, st *ast.CreateTable) error {
 		}
 	}
 	s.define(w.table.Name, &table{name: w.table.Name, external: &w.table})
+	s.uncacheReadersOf(w.table.Name)
 	return nil
 }
 
