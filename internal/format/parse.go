@@ -152,6 +152,26 @@ func (c Config) timeParser(t *types.Type) (Parse, error) {
 	return func(text []byte, to *vector.Builder) bool { return strict(text, to) || fallback && cast(text, to) }, nil
 }
 
+// Doubter returns a function that warns of text which the type's Parse takes, but likely not as it was meant.
+// It is nil for a type that has no such text.
+func (c Config) Doubter(t *types.Type) func(text []byte) string {
+	if t.Kind == types.KindDecimal {
+		return DecimalComma
+	}
+	if name, isTime := patternOptions[t.Kind]; isTime && !c.Options.Has(name) {
+		return serialDate
+	}
+	return nil
+}
+
+// serialDate warns of a spreadsheet's count of days, which Spark reads as a year.
+func serialDate(text []byte) string {
+	if len(text) != len("45429") || len(bytes.Trim(text, "0123456789")) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s is read as a year; if it is a spreadsheet's count of days, declare the column as INT, and add it to DATE'1899-12-30'", text)
+}
+
 // DecimalComma returns a warning if a decimal has a comma that cannot stand between thousands, and otherwise "".
 // Spark drops every comma, and so reads 12,50 as 1250.
 func DecimalComma(text []byte) string {

@@ -59,7 +59,9 @@ func (c streamCodec) Compress(block []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (c streamCodec) Decompress(block []byte) ([]byte, error) { return c.DecompressBounded(block, math.MaxInt32) }
+func (c streamCodec) Decompress(block []byte) ([]byte, error) {
+	return c.DecompressBounded(block, math.MaxInt32)
+}
 
 func (c streamCodec) DecompressBounded(block []byte, limit int64) ([]byte, error) {
 	r, err := c.reader(bytes.NewReader(block))

@@ -41,6 +41,7 @@ func TestReports(t *testing.T) {
 		{two, "A,B\nx,y", nil, "set the option header"},
 		{two, "x,y\n,", nil, "line 2: a line of only separators"},
 		{"a DECIMAL(9,2)", "\"1,250.5\"\n\"12,50\"", nil, `line 2: the comma in "12,50" is dropped`},
+		{"d DATE", "2024\n45429", nil, "line 2: 45429 is read as a year"},
 		{two, "x;y", nil, "the schema has 2 columns, and the record 1; if the separator is ';'"},
 		{"a STRING", "x\ty", nil, `each line is read as one column, but this holds '\t'`},
 		{two, `x,"say ""hi"""`, nil, "set the option escape"},

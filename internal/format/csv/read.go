@@ -18,9 +18,14 @@ type decoder struct {
 	splitter
 	schema   []types.Field
 	wanted   []wantedColumn
-	decimals []int // the positions of those wanted
+	doubted  []doubtedColumn
 	null     string
 	anyWidth bool // Spark does not count a record's fields when it reads only some
+}
+
+type doubtedColumn struct {
+	position int
+	doubt    func(text []byte) string
 }
 
 type wantedColumn struct {
@@ -41,8 +46,9 @@ func newDecoder(c format.Config, schema, columns []types.Field) (*decoder, error
 			return nil, err
 		}
 		position := slices.IndexFunc(d.schema, func(f types.Field) bool { return f.Name == column.Name })
-		if d.wanted = append(d.wanted, wantedColumn{position, parse}); column.Type.Kind == types.KindDecimal {
-			d.decimals = append(d.decimals, position)
+		d.wanted = append(d.wanted, wantedColumn{position, parse})
+		if doubt := c.Doubter(column.Type); doubt != nil {
+			d.doubted = append(d.doubted, doubtedColumn{position, doubt})
 		}
 	}
 	d.anyWidth = len(d.wanted) < len(d.schema) && c.Options.Bool("columnPruning") && !c.Options.Bool("multiLine")
@@ -167,9 +173,9 @@ func (r *reader) Decode(record []byte, columns []*vector.Builder, held int) (int
 	case len(r.fields) > 1 && len(record) == (len(r.fields)-1)*len(r.separator):
 		r.source.warn("a line of only separators, as spreadsheets leave, is read as a row of nulls")
 	}
-	for _, position := range r.decimals {
-		if position < len(r.fields) {
-			if doubt := format.DecimalComma(r.fields[position]); doubt != "" {
+	for _, column := range r.doubted {
+		if column.position < len(r.fields) {
+			if doubt := column.doubt(r.fields[column.position]); doubt != "" {
 				r.source.warn("%s", doubt)
 			}
 		}
