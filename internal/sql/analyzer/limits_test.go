@@ -35,6 +35,7 @@ func TestLargeQueriesArePlanned(t *testing.T) {
 		"aliases": "SELECT v AS c0" + chain(100, ", c%[2]s + c%[2]s AS c%[1]d") + " FROM events",
 		"with":    "WITH t0 AS (SELECT v FROM events)" + chain(300, ", t%[1]d AS (SELECT v + v AS v FROM t%[2]s WHERE v > 0)") + " TABLE t300",
 		"joins":   "SELECT e0.v FROM events e0" + chain(100, " JOIN events e%[1]d ON e%[1]d.k = e%[2]s.k"),
+		"between": "SELECT " + nested(60, "(", "v > 0", " BETWEEN true AND true)") + " FROM events",
 		"filters": "SELECT * FROM " + nested(100, "(SELECT v + v AS v, ts FROM ", "STREAM events WATERMARK ts DELAY OF INTERVAL 1 SECOND", ")") + " WHERE v > 0",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,7 +55,6 @@ func TestExplodingQueriesAreRefused(t *testing.T) {
 		"with":      "WITH t0 AS (SELECT 1)" + chain(60, ", t%[1]d AS (TABLE t%[2]s UNION ALL TABLE t%[2]s)") + " TABLE t60",
 		"views":     "CREATE VIEW t0 AS SELECT 1;" + chain(60, "CREATE VIEW t%[1]d AS TABLE t%[2]s UNION ALL TABLE t%[2]s;") + " TABLE t60",
 		"functions": "CREATE FUNCTION f(x INT) RETURN x + x; SELECT " + nested(60, "f(", "v", ")") + " FROM events",
-		"between":   "SELECT " + nested(60, "(", "v > 0", " BETWEEN true AND true)") + " FROM events",
 		"case":      "SELECT " + nested(60, "CASE ", "v", " WHEN 1 THEN 1 WHEN 2 THEN 2 END") + " FROM events",
 		"not in":    nested(60, "SELECT v FROM events WHERE v NOT IN (", "SELECT 1", ")"),
 		"stack":     "SELECT stack(2000000000, 1)",
