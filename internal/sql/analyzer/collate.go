@@ -11,7 +11,7 @@ import (
 )
 
 // A type carries no collation, so COLLATE counts only where its effect ends at once: on an operand
-// of one of these, or on a sort key. It becomes a change to the strings that are compared.
+// of one of these, in count(DISTINCT), or on a sort key. It becomes a change to the strings that are compared.
 var comparisons = strings.Fields("= != <=> < <= > >= in between like contains startswith endswith")
 
 // collations gives the functions after which strings compare as bytes.
@@ -30,6 +30,11 @@ func (b *binder) collated(e ast.Expr) (value ast.Expr, name string) {
 		b.failAt(c.Pos(), "UNSUPPORTED_FEATURE", "The collation `%s` is not supported. There are UTF8_BINARY and UTF8_LCASE, each also with _RTRIM.", name)
 	}
 	return c.Args[0], strings.ToUpper(name)
+}
+
+func (b *binder) isCollated(e ast.Expr) bool {
+	_, name := b.collated(e)
+	return name != ""
 }
 
 // compared binds operands that are compared with each other, under the collation that any of them names.
@@ -56,7 +61,7 @@ func (b *binder) collateCall(c *ast.Call) *expr.Expr {
 	b.checkArity(c, 2, 2)
 	value, name := b.collated(c)
 	if name != "UTF8_BINARY" {
-		b.check(sqlerr.Unsupported("COLLATE %s works only directly on an operand of a comparison, or on a key of ORDER BY. Elsewhere use lower().", name))
+		b.check(sqlerr.Unsupported("COLLATE %s works only directly on an operand of a comparison, in count(DISTINCT), or on a key of ORDER BY. Elsewhere use lower().", name))
 	}
 	return b.bind(value)
 }

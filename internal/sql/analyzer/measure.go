@@ -57,7 +57,9 @@ func (b *binder) aggregateOf(c *ast.Call) *expr.Aggregate {
 	if c.Name == "count" && len(c.Args) == 0 {
 		b.fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "count needs an argument. To count rows, write count(*).")
 	}
-	if !countsRows(c) {
+	if arg := onlyArg(c); arg != nil && c.Name == "count" && c.Distinct && b.isCollated(arg) {
+		call.Args = b.compared(arg)
+	} else if !countsRows(c) {
 		call.Args = b.bindAll(c.Args)
 	}
 	if c.Filter != nil {

@@ -33,12 +33,13 @@ var samples = []struct {
 	{types.DayTime, func(n int) any { return int64(n) }},
 }
 
-// eachAggregate visits every aggregate for each sample type that it takes, with a column or two, or a column and a fraction.
+// eachAggregate visits every aggregate for each sample type that it takes, with a column or two, or a column and a constant.
 func eachAggregate(visit func(call *expr.Aggregate, input expr.Column, value func(int) any)) {
 	for _, f := range function.All() {
 		for _, sample := range samples {
 			input := expr.Column{ID: 1, Name: sample.t.String(), Type: sample.t}
-			for _, args := range [][]*expr.Expr{{input.Ref()}, {input.Ref(), input.Ref()}, {input.Ref(), expr.Literal(types.Double, 0.25)}} {
+			x := input.Ref()
+			for _, args := range [][]*expr.Expr{{x}, {x, x}, {x, expr.Literal(types.Double, 0.25)}, {x, expr.Literal(types.Int, int32(50))}} {
 				if call, err := function.BindAggregate(expr.Aggregate{Name: f.Name, Args: args}, ansi.Settings); err == nil && f.Kind == function.Aggregate {
 					visit(call, input, sample.value)
 					break

@@ -16,7 +16,7 @@ import (
 )
 
 // Funcs holds the aggregates.
-var Funcs = slices.Concat(sumFuncs, pickFuncs, momentFuncs, bagFuncs, summaryFuncs, sketchFuncs, bitmapFuncs)
+var Funcs = slices.Concat(sumFuncs, pickFuncs, momentFuncs, bagFuncs, summaryFuncs, histogramFuncs, sketchFuncs, bitmapFuncs)
 
 // of ends most examples.
 const of = " FROM VALUES (1, 'a'), (2, 'b'), (6, 'b'), (NULL, 'c') t(x, s) => "

@@ -30,7 +30,7 @@ func bindApproximate(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	if accuracy, _ := kernel.WholeValue(a[2]); accuracy <= 0 || accuracy > math.MaxInt32 {
 		return b.Mismatch("VALUE_OUT_OF_RANGE", "the accuracy must be from 1 to %d", math.MaxInt32)
 	}
-	if t := a[0].Type; t.IsNumeric() || kernel.IsDatetime(t) || kernel.IsUnits(t) {
+	if fitsDouble(a[0].Type) {
 		return bindFractions(b, a)
 	}
 	return bindExact(b, a)
@@ -194,6 +194,10 @@ func (a *summaries) Result() (*vector.Vector, error) {
 		return vector.OfList(a.c.Type, offsets, nulls, values), nil
 	}
 	return values.WithNulls(nulls), nil
+}
+
+func fitsDouble(t *types.Type) bool {
+	return t.IsNumeric() || kernel.IsDatetime(t) || kernel.IsUnits(t)
 }
 
 func asDoubles(v *vector.Vector) []float64 {
