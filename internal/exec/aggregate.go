@@ -12,6 +12,9 @@ import (
 // maxPartialBytes keeps the table before a shuffle near the processor's cache. A key that is sent twice costs little.
 const maxPartialBytes = 4 << 20
 
+// passFactor says, once a table has hardly merged any rows, how many times as many go by before another is tried.
+const passFactor = 16
+
 func (t *Task) aggregate(n *physical.Aggregate, emit Emit) error {
 	switch {
 	case n.Phase == physical.Partial:
@@ -91,20 +94,25 @@ func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
 func (t *Task) partialAggregate(n *physical.Aggregate, emit Emit) error {
 	keysOf := t.aggregateKeyer(n)
 	var g *grouping
+	rows, passRows := 0, 0 // in the table, and still to go by it
 	flush := func() error {
 		if g == nil {
 			return nil
 		}
-		keys := make([]string, g.table.Len())
-		for i := range keys {
-			keys[i] = vector.Freeze(g.table.Keys.At(i))
+		if g.table.Len() > rows*9/10 {
+			passRows = passFactor * rows
 		}
-		out := beside(batchOf(vector.Of(types.Binary, keys, nil)), g.states())
+		rows = 0
+		out := beside(batchOf(keyColumn(&g.table.Keys)), g.states())
 		g = nil
 		return emitInSlices(out, emit)
 	}
 	err := t.run(n.In[0], func(b *vector.Batch) (err error) {
-		if g == nil {
+		if passRows > 0 {
+			passRows -= b.Rows
+			return t.passUngrouped(n, keysOf, b, emit)
+		}
+		if rows += b.Rows; g == nil {
 			if g, err = t.newGrouping(n, keysOf); err != nil {
 				return err
 			}
@@ -118,6 +126,31 @@ func (t *Task) partialAggregate(n *physical.Aggregate, emit Emit) error {
 		return err
 	}
 	return flush()
+}
+
+// passUngrouped makes each row a partial aggregate of its own.
+func (t *Task) passUngrouped(n *physical.Aggregate, keysOf keyer, b *vector.Batch, emit Emit) error {
+	encoded, err := keysOf(b)
+	if err != nil {
+		return err
+	}
+	m, err := t.newMeasures(n.Measures, n.In[0].Output(), b.Rows)
+	if err == nil {
+		err = m.update(sequence(b.Rows), b)
+	}
+	if err != nil {
+		return err
+	}
+	return emit(beside(batchOf(keyColumn(encoded).Compact()), m.states()))
+}
+
+// keyColumn points into keys.
+func keyColumn(keys *rowcodec.Rows) *vector.Vector {
+	texts := make([]string, keys.Len())
+	for i := range texts {
+		texts[i] = vector.Freeze(keys.At(i))
+	}
+	return vector.Of(types.Binary, texts, nil)
 }
 
 func decodeKeys(columns []*types.Type, keys *rowcodec.Rows) (*vector.Batch, error) {

@@ -54,6 +54,13 @@ func TestAnswersDoNotDependOnMemoryPartitionsOrBroadcast(t *testing.T) {
 	}
 }
 
+func TestKeysThatHardlyRepeatAreStillAllGrouped(t *testing.T) {
+	app := sessiontest.Start(t, "local[2]", conf.Conf{conf.OperatorMemoryFraction.Key: "0.001"})
+	got := app.MustRun(t, nil, `SELECT count(*) AS groups, min(n) AS least, sum(total) AS total FROM
+		(SELECT id % 50000, count(*) AS n, sum(id) FILTER (WHERE id >= 0) AS total FROM range(0, 100000, 1, 2) GROUP BY 1)`)
+	sessiontest.WantRows(t, got, []string{`{"groups":50000,"least":2,"total":4999950000}`})
+}
+
 func TestASortOfMoreRunsThanOneMergeTakes(t *testing.T) {
 	app := sessiontest.Start(t, "local[1]", conf.Conf{conf.OperatorMemoryFraction.Key: "0"})
 	got := app.MustRun(t, nil, "SELECT id FROM range(0, 300, 1, 150) ORDER BY id % 2") // each batch is a run

@@ -39,6 +39,20 @@ func TestBytesOrderAndDecodeAsTheirValues(t *testing.T) {
 	}
 }
 
+func TestKeysOfABatchAreThoseOfItsValues(t *testing.T) {
+	window := types.Struct(types.Field{Type: types.Timestamp}, types.Field{Type: types.Timestamp})
+	var keys Rows
+	for _, last := range []any{int64(-5), nil} { // with and without the path for words
+		batch := vector.BatchOf([]*types.Type{window, types.Long}, []any{[]any{int64(1), int64(2)}, int64(3)}, []any{[]any{int64(-1), int64(0)}, last})
+		keys.SetKeys(batch)
+		for i := range batch.Rows {
+			if want := AppendKey(AppendKey(nil, batch.Columns[0], i), batch.Columns[1], i); !bytes.Equal(keys.At(i), want) {
+				t.Errorf("got %x, want %x", keys.At(i), want)
+			}
+		}
+	}
+}
+
 // Checkpoints hold these bytes.
 func TestEncodingNeverChanges(t *testing.T) {
 	for _, c := range []struct {

@@ -15,9 +15,10 @@ import (
 // An entry is: hash (8), key length (uvarint), value length times four plus flags (uvarint), expiry
 // (8, if flagged), key, value. Entries are sorted by hash, then key. A pair is an expiry and a hash.
 const (
-	runMagic      = "GNSTATE1"
-	trailerBytes  = 8 + len(runMagic)
-	checksumBytes = 4
+	runMagic       = "GNSTATE1"
+	trailerBytes   = 8 + len(runMagic)
+	checksumBytes  = 4
+	maxEntryHeader = 2*8 + 2*binary.MaxVarintLen64
 
 	blockBytes       = 4 << 10
 	pairsPerBlock    = blockBytes / 16

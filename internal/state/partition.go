@@ -172,6 +172,11 @@ func (p *partition) build(ctx context.Context, name string, entries, size int64,
 		out.path = storage.Join(p.Dir, name)
 	}
 	defer out.abort()
+	if out.resident && name == "" {
+		out.memory.Grow(int(size + size/32 + 18*entries)) // with checksums, filter and expiries
+	} else if out.resident {
+		out.memory.Grow(int(size))
+	}
 	w := newRunWriter(out, p.Groups, entries, p.IndexExpiry)
 	if err := source(w.add); err != nil {
 		return nil, err
@@ -194,7 +199,9 @@ func (p *partition) build(ctx context.Context, name string, entries, size int64,
 		return nil, err
 	}
 	if out.resident && p.reserve(built.Bytes) {
-		built.data = bytes.Clone(out.memory.Bytes())
+		if built.data = out.memory.Bytes(); cap(built.data) > len(built.data)+len(built.data)/8 {
+			built.data = bytes.Clone(built.data)
+		}
 	} else if built.file, err = p.FS.Open(context.WithoutCancel(ctx), out.path); err != nil {
 		return nil, err
 	}

@@ -97,11 +97,26 @@ type layer struct {
 	floor int64
 }
 
+// mayExpire reports whether a block of expiries has any from the floor up to limit.
+func (l *layer) mayExpire(b block, limit int64) bool {
+	return b.last > orderedTime(l.floor) && b.first <= orderedTime(limit)
+}
+
+// mostExpired returns at most how many entries expire by limit.
+func (l *layer) mostExpired(limit int64) (entries int64) {
+	for _, b := range l.index.expiries {
+		if l.mayExpire(b, limit) {
+			entries += int64(b.length / 16)
+		}
+	}
+	return entries
+}
+
 // appendExpired appends, as keys, the hashes of the entries that expire by limit.
 func (l *layer) appendExpired(hashes []pair, limit int64) ([]pair, error) {
 	after, until := orderedTime(l.floor), orderedTime(limit)
 	for _, b := range l.index.expiries {
-		if b.last <= after || b.first > until {
+		if !l.mayExpire(b, limit) {
 			continue
 		}
 		data, err := l.readBlock(b)

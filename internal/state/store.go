@@ -8,13 +8,16 @@ import (
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/rowcodec"
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 const (
 	// maxOverlayBytes is what an attempt's writes may hold in memory before they go to a file.
 	maxOverlayBytes = 32 << 20
 	// maxOverlayLayers keeps reads quick for an operator that alternates them with writes.
-	maxOverlayLayers = 8
+	maxOverlayLayers = 12
+	// scanShare says that once one entry in so many expires, reading all is quicker than looking each up.
+	scanShare = 6
 	// maxEntryBytes is far above any state that performs, and keeps lengths well within 32 bits.
 	maxEntryBytes = 1 << 30
 )
@@ -67,8 +70,8 @@ func (s *Store) write(e Entry) error {
 		return fmt.Errorf("the state of one key is %d bytes, over the limit of %d: keep less for each key", size, maxEntryBytes)
 	}
 	e.Expiry = max(e.Expiry, math.MinInt64+1)
-	s.order = append(s.order, pair{e.hash, uint64(len(s.writes))})
-	if s.writes = e.append(s.writes); len(s.writes) < maxOverlayBytes/4 {
+	s.order = append(vector.Room(s.order, 1), pair{e.hash, uint64(len(s.writes))})
+	if s.writes = e.append(vector.Room(s.writes, maxEntryHeader+len(e.Key)+len(e.Value))); len(s.writes) < maxOverlayBytes/8 {
 		return nil
 	}
 	return s.seal()
@@ -135,19 +138,27 @@ func (s *Store) Expired(limit int64, visit func(*Entry) error) error {
 	if err != nil {
 		return err
 	}
-	var hashes []pair
+	ifExpired := func(e *Entry) error {
+		if e.Expiry > limit || e.deleted {
+			return nil
+		}
+		return visit(e)
+	}
+	var due, all int64
+	for i := range m.cursors {
+		due, all = due+m.cursors[i].mostExpired(limit), all+m.cursors[i].Entries
+	}
+	if due > all/scanShare {
+		return m.all(ifExpired)
+	}
+	hashes := make([]pair, 0, due)
 	for i := range m.cursors {
 		if hashes, err = m.cursors[i].appendExpired(hashes, limit); err != nil {
 			return err
 		}
 	}
 	sortPairs(hashes)
-	return lookupAll(m, slices.Compact(hashes), func(_ pair, e *Entry) error {
-		if e.Expiry > limit {
-			return nil
-		}
-		return visit(e)
-	})
+	return lookupAll(m, slices.Compact(hashes), func(_ pair, e *Entry) error { return ifExpired(e) })
 }
 
 // Evict makes Finish drop every entry that expires by limit, at no cost for each.

@@ -164,6 +164,30 @@ func (w *world) compare(store *Store, model map[string]modelEntry, owns func(str
 	store.Evict(now)
 }
 
+func TestAFewExpiriesAmongManyAreFoundByTheIndex(t *testing.T) {
+	const entries = 20 * pairsPerBlock
+	provider, spec, version := NewProvider(0), newSpec(t), Version{}
+	spec.Timers = true
+	defer provider.Release(func(int64) bool { return true })
+	for batch, limit := range []int64{2, 300, 301} {
+		store, err := provider.Open(t.Context(), spec, version, Attempt{Batch: int64(batch)})
+		must(t, err)
+		for expiry := int64(0); expiry < entries && batch == 0; expiry++ {
+			must(t, store.Put(fmt.Appendf(nil, "%06d", expiry), 6, nil, expiry))
+		}
+		var got []int64
+		must(t, store.Expired(limit, func(e *Entry) error { got = append(got, e.Expiry); return nil }))
+		if first := max(version.floor(), -1) + 1; int64(len(got)) != limit-first+1 || slices.Min(got) != first || slices.Max(got) != limit {
+			t.Fatalf("by %d, %v expire", limit, got)
+		}
+		store.Evict(limit)
+		version, err = store.Finish()
+		if store.Close(); err != nil || *version.NextExpiry != limit+1 {
+			t.Fatalf("after %d, the next expiry is %v: %v", limit, version.NextExpiry, err)
+		}
+	}
+}
+
 func TestGroupsOfATaskAreThoseThatItIsSent(t *testing.T) {
 	for _, partitions := range []int{1, 2, 3, 7, 200, KeyGroups} {
 		for group := range KeyGroups {
@@ -179,9 +203,10 @@ func TestGroupsOfATaskAreThoseThatItIsSent(t *testing.T) {
 func readAll(t *testing.T, file []byte, budget int64) (text string, err error) {
 	spec := newSpec(t)
 	must(t, os.WriteFile(filepath.Join(spec.Dir, "only.run"), file, 0o644))
+	run := Run{File: "only.run", Groups: spec.Groups, Entries: 100} // so many that Expired reads its index
 	provider := NewProvider(budget)
 	defer provider.Release(func(int64) bool { return true })
-	store, err := provider.Open(t.Context(), spec, Version{Runs: []Run{{File: "only.run", Groups: spec.Groups}}}, Attempt{})
+	store, err := provider.Open(t.Context(), spec, Version{Runs: []Run{run}}, Attempt{})
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+
+	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // maxUnsortedExpiries bounds a writer's memory. Each such stretch of a run has its own sorted blocks.
@@ -40,7 +42,7 @@ func (w *runWriter) add(e *Entry) error {
 	w.run.Entries++
 	w.run.MaxExpiry = max(w.run.MaxExpiry, e.Expiry)
 	if w.indexExpiry && !e.deleted && e.Expiry != Never {
-		w.expiries = append(w.expiries, pair{orderedTime(e.Expiry), e.hash})
+		w.expiries = append(vector.Room(w.expiries, 1), pair{orderedTime(e.Expiry), e.hash})
 	}
 	if len(w.block) >= blockBytes {
 		w.endBlock(&w.index.entries)

@@ -42,10 +42,7 @@ func accumulate(start func(c *kernel.Call) kernel.Accumulator) kernel.Maker {
 
 // grow lengthens s to n with zeros, doubling its room so that growth takes linear time.
 func grow[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
-	}
-	return s[:max(n, len(s))]
+	return vector.Room(s, n-len(s))[:max(n, len(s))]
 }
 
 func sizeOf[T any](s []T) int {
