@@ -157,6 +157,16 @@ func AtLeast(least int64) func(string) error {
 	}
 }
 
+// Between is a Check for a whole number with two bounds.
+func Between(least, most int64) func(string) error {
+	return func(value string) error {
+		if n, err := strconv.ParseInt(value, 10, 64); err != nil || n < least || n > most {
+			return fmt.Errorf("a whole number from %d to %d", least, most)
+		}
+		return nil
+	}
+}
+
 // NotEmpty is a Check for any text but none.
 func NotEmpty(value string) error {
 	if value == "" {

@@ -32,11 +32,11 @@ const (
 
 var schema = []types.Field{{Name: "timestamp", Type: types.Timestamp}, {Name: "value", Type: types.Long}}
 
-var partitionsOption = option.Option{Name: "numPartitions", Check: between(1, maxPartitions), Doc: "The tasks of a batch; by default at most one for each core."}
+var partitionsOption = option.Option{Name: "numPartitions", Check: option.Between(1, maxPartitions), Doc: "The tasks of a batch; by default at most one for each core."}
 
 // Spec is the source that follows the clock.
 var Spec = spec("rate", "A stream of `timestamp` and `value`, a counter from 0, at a steady rate. After a pause it catches up.", option.Set{
-	{Name: "rowsPerSecond", Default: "1", Check: between(1, maxRate), Doc: "The rate."},
+	{Name: "rowsPerSecond", Default: "1", Check: option.Between(1, maxRate), Doc: "The rate."},
 	{Name: "rampUpTime", Default: "0s", Check: checkTime(0), Doc: "How long the rate takes to grow to `rowsPerSecond`."},
 	{Name: "tick", Default: "1s", Check: checkTime(time.Millisecond), Doc: "How often rows are released, such as `10ms`. Not in Spark."},
 	partitionsOption,
@@ -44,20 +44,11 @@ var Spec = spec("rate", "A stream of `timestamp` and `value`, a counter from 0, 
 
 // MicroBatchSpec is the source that ignores the clock.
 var MicroBatchSpec = spec("rate-micro-batch", "The same columns as `rate`, with a fixed number of rows in each batch and times that do not depend on the clock.", option.Set{
-	{Name: "rowsPerBatch", Check: between(1, maxRate), Doc: "The rows in each batch. Required."},
+	{Name: "rowsPerBatch", Check: option.Between(1, maxRate), Doc: "The rows in each batch. Required."},
 	{Name: "startTimestamp", Default: "0", Check: option.AtLeast(0), Doc: "The time of the first batch, in milliseconds since the epoch."},
 	{Name: "advanceMillisPerBatch", Default: "1000", Check: option.AtLeast(0), Doc: "How much later each batch's time is."},
 	partitionsOption,
 })
-
-func between(least, most int64) func(string) error {
-	return func(text string) error {
-		if option.AtLeast(least)(text) != nil || option.AtLeast(most+1)(text) == nil {
-			return fmt.Errorf("a whole number from %d to %d", least, most)
-		}
-		return nil
-	}
-}
 
 func checkTime(least time.Duration) func(string) error {
 	return func(text string) error {

@@ -10,7 +10,10 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/console"
 	"github.com/gnista-io/gnista/internal/connector/file"
+	"github.com/gnista-io/gnista/internal/connector/jdbc"
+	"github.com/gnista-io/gnista/internal/connector/kafka"
 	"github.com/gnista-io/gnista/internal/connector/rate"
+	"github.com/gnista-io/gnista/internal/connector/socket"
 	"github.com/gnista-io/gnista/internal/connector/statestore"
 	"github.com/gnista-io/gnista/internal/format/avro"
 	"github.com/gnista-io/gnista/internal/format/csv"
@@ -22,6 +25,7 @@ import (
 
 var connectors = []*connector.Spec{
 	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format), file.Spec(parquet.Format), file.Spec(avro.Format),
+	kafka.Spec, jdbc.Spec, socket.Spec,
 	rate.Spec, rate.MicroBatchSpec, console.Spec, statestore.Spec,
 }
 

@@ -21,7 +21,10 @@ func TestLookup(t *testing.T) {
 func TestManual(t *testing.T) {
 	want := "\n## Options of all file formats\n\n" + file.Options.Table()
 	for _, spec := range All() {
-		want += fmt.Sprintf("\n## %s\n\n%s\n\n%s", spec.Name, spec.Doc, spec.Options.Table())
+		want += fmt.Sprintf("\n## %s\n\n%s\n", spec.Name, spec.Doc)
+		if len(spec.Options) > 0 { // the others have pages of their own
+			want += "\n" + spec.Options.Table()
+		}
 	}
 	manualtest.Generated(t, "../../../docs/connectors.md", want)
 }
