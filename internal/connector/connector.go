@@ -25,6 +25,8 @@ type Spec struct {
 	Resolve func(ctx context.Context, env Env, table plan.Table) (*plan.Table, error)
 	// Splits cuts a batch scan into tasks for so many cores. Equal data gives equal splits.
 	Splits func(ctx context.Context, env Env, scan *plan.Scan, cores int) ([]Split, error)
+	// Live says that a split gives the rows as they are when it is read, so a stream that joins them reads them in every batch.
+	Live bool
 	// OpenStream starts to follow a table. It reads nothing yet.
 	OpenStream func(ctx context.Context, env Env, table *plan.Table) (Stream, error)
 	// Read runs on an executor, for a split of either kind.

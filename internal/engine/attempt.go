@@ -173,7 +173,7 @@ func (a *attempt) ReadShuffle(n *physical.Shuffle, emit exec.Emit) error {
 }
 
 func (a *attempt) Broadcast(n *physical.Broadcast, build func([]*vector.Batch) (any, error)) (any, error) {
-	return a.plan.built[n.ID].get(func() (any, error) {
+	return a.plan.built[n.ID].of(a.stage.Broadcasts[n.ID]).get(func() (any, error) {
 		data, err := a.task.Broadcast(a.ctx, a.stage.Broadcasts[n.ID])
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -10,6 +11,7 @@ import (
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/connector/registry"
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
@@ -39,8 +41,12 @@ type Result struct {
 func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
 	result := &Result{Pending: map[string][]connector.Pending{}, Versions: map[string]state.Version{}}
 	for _, broadcast := range physical.All[*physical.Broadcast](p.Physical) {
-		if _, done := p.broadcasts[broadcast.ID]; done {
-			continue
+		if id, done := p.broadcasts[broadcast.ID]; done {
+			if !slices.ContainsFunc(physical.All[*physical.Source](broadcast), isLive) {
+				continue
+			}
+			p.engine.cluster.Unbroadcast(id)
+			delete(p.broadcasts, broadcast.ID)
 		}
 		rows, err := p.runJob(ctx, in, broadcast.In[0], broadcast.ID, result)
 		if err != nil {
@@ -54,6 +60,11 @@ func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
 	}
 	result.Rows, err = decodeBatches(expr.Types(p.Physical.Output()), rows)
 	return result, err
+}
+
+func isLive(n *physical.Source) bool {
+	spec, err := registry.Lookup(n.Scan.Table.Format)
+	return err == nil && spec.Live
 }
 
 // runJob runs the stages up to top, adds what they report to result, and returns the rows of the last.

@@ -35,7 +35,7 @@ type runner struct {
 type loadedPlan struct {
 	program
 	exchanges map[int]plan.Node
-	built     map[int]*memo[any] // what was made of each broadcast
+	built     map[int]*builtBroadcast // what was made of each broadcast
 }
 
 // NewRunner returns what runs tasks in an executor.
@@ -93,7 +93,7 @@ func load(ctx context.Context, task *cluster.Task, id cluster.BroadcastID) (*loa
 	if err != nil {
 		return nil, err
 	}
-	p := &loadedPlan{exchanges: map[int]plan.Node{}, built: map[int]*memo[any]{}}
+	p := &loadedPlan{exchanges: map[int]plan.Node{}, built: map[int]*builtBroadcast{}}
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&p.program); err != nil {
 		return nil, fmt.Errorf("decode the plan: %w", err)
 	}
@@ -102,7 +102,7 @@ func load(ctx context.Context, task *cluster.Task, id cluster.BroadcastID) (*loa
 		case *physical.Shuffle:
 			p.exchanges[n.ID] = n
 		case *physical.Broadcast:
-			p.exchanges[n.ID], p.built[n.ID] = n, &memo[any]{}
+			p.exchanges[n.ID], p.built[n.ID] = n, &builtBroadcast{}
 		}
 	})
 	return p, p.proveCheckpoint(ctx)
@@ -139,4 +139,20 @@ func (m *memo[T]) get(create func() (T, error)) (value T, err error) {
 		m.done = err == nil
 	}
 	return m.value, err
+}
+
+// builtBroadcast keeps what was made of a broadcast until the driver computes it anew.
+type builtBroadcast struct {
+	mu    sync.Mutex
+	block cluster.BroadcastID
+	built *memo[any]
+}
+
+func (b *builtBroadcast) of(block cluster.BroadcastID) *memo[any] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.built == nil || b.block != block {
+		b.block, b.built = block, &memo[any]{}
+	}
+	return b.built
 }

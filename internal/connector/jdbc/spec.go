@@ -20,7 +20,7 @@ import (
 // Spec is the connector.
 var Spec = &connector.Spec{
 	Name: "jdbc", Doc: "PostgreSQL tables. See [PostgreSQL](postgresql.md).",
-	Resolve: resolve, Splits: splits, Read: read, OpenSink: openSink, NewWriter: newWriter,
+	Resolve: resolve, Splits: splits, Live: true, Read: read, OpenSink: openSink, NewWriter: newWriter,
 }
 
 const (

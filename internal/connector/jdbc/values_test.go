@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gnista-io/gnista/internal/manualtest"
 	"github.com/gnista-io/gnista/internal/option"
-	"github.com/gnista-io/gnista/internal/option/optiontest"
 	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -37,5 +37,5 @@ func FuzzTableName(f *testing.F) {
 }
 
 func TestManual(t *testing.T) {
-	optiontest.WantGenerated(t, "../../../docs/postgresql.md", "\n## Options\n\n"+options.Table()+"\nThe URL takes the parameters "+parameterNames()+".\n")
+	manualtest.Generated(t, "../../../docs/postgresql.md", "\n## Options\n\n"+options.Table()+"\nThe URL takes the parameters "+parameterNames()+".\n")
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/kafka/kafkatest"
-	"github.com/gnista-io/gnista/internal/option/optiontest"
+	"github.com/gnista-io/gnista/internal/manualtest"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -88,7 +88,7 @@ func FuzzJAAS(f *testing.F) {
 }
 
 func TestManual(t *testing.T) {
-	optiontest.WantGenerated(t, "../../../docs/kafka.md", "\n## Options of the connection\n\n"+connectionOptions.Table()+
+	manualtest.Generated(t, "../../../docs/kafka.md", "\n## Options of the connection\n\n"+connectionOptions.Table()+
 		"\n## Options for reading\n\n"+sourceOptions.Table()+"\n## Options for writing\n\n"+sinkOptions.Table()+
 		"\nThese tune Java's client, and only give a warning: `"+strings.Join(idleOptions, "`, `")+"`.\n")
 }
