@@ -76,7 +76,10 @@ func (w *writer) Write(batch *vector.Batch) error {
 		if len(w.buffer) == 0 {
 			w.buffer = appendHeader(w.buffer, w.target.Table.Schema)
 		}
-		if w.buffer = rowcodec.AppendRow(w.buffer, batch, i); len(w.buffer) >= fullFileBytes {
+		for _, column := range batch.Columns {
+			w.buffer = rowcodec.AppendExact(w.buffer, column, i)
+		}
+		if len(w.buffer) >= fullFileBytes {
 			if err := w.endFile(); err != nil {
 				return err
 			}
