@@ -25,10 +25,15 @@ func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") || strings.HasSuffix(name, "._COPYING_")
 }
 
+// publisher is a streaming sink's log of its files.
+type publisher interface {
+	published(ctx context.Context) ([]entry, error)
+}
+
 // lister finds a table's files, again and again.
 type lister struct {
 	*table
-	manifests map[string]*manifestReader
+	manifests map[string]publisher
 	skipped   string // a folder that is neither a partition nor read
 	matched   bool   // whether the last listing found the path at all
 }
@@ -62,12 +67,13 @@ func (l *lister) walk(ctx context.Context, at storage.Info, depth int, found []e
 	if depth > maxFolderDepth {
 		return nil, fmt.Errorf("%s is more than %d folders deep; remove the link that leads in a circle", at.Path, maxFolderDepth)
 	}
-	if published, err := l.manifest(ctx, at.Path); err != nil || published != nil {
-		return append(found, published...), err
-	}
-	children, err := l.fs.List(ctx, at.Path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	children, err := l.children(ctx, at.Path, depth)
+	if err != nil {
 		return nil, err
+	}
+	if log := l.manifests[at.Path]; log != nil {
+		published, err := log.published(ctx)
+		return append(found, published...), err
 	}
 	for _, child := range children {
 		switch name := path.Base(child.Path); {
@@ -83,20 +89,45 @@ func (l *lister) walk(ctx context.Context, at storage.Info, depth int, found []e
 	return found, ctx.Err()
 }
 
-// manifest returns the files that a streaming sink has published in dir, or nil if dir is no sink's.
-func (l *lister) manifest(ctx context.Context, dir string) ([]entry, error) {
-	reader := l.manifests[dir]
-	if reader == nil {
-		var err error
-		if reader, err = followManifest(ctx, manifest{l.fs, dir}); reader == nil {
+// children lists a folder, unless it turns out to be a sink's. The top folder may be huge, so it is asked
+// for a manifest first; the others only if their listing shows one, as each question is a request on S3.
+func (l *lister) children(ctx context.Context, dir string, depth int) ([]storage.Info, error) {
+	if depth == 0 && l.manifests[dir] == nil {
+		if err := l.findManifest(ctx, dir); err != nil {
 			return nil, err
 		}
-		if l.manifests == nil {
-			l.manifests = map[string]*manifestReader{}
-		}
-		l.manifests[dir] = reader
 	}
-	return reader.published(ctx)
+	if l.manifests[dir] != nil {
+		return nil, nil
+	}
+	children, err := l.fs.List(ctx, dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if slices.ContainsFunc(children, func(c storage.Info) bool {
+		return path.Base(c.Path) == manifestFolder || path.Base(c.Path) == sparkLogFolder
+	}) {
+		return children, l.findManifest(ctx, dir)
+	}
+	return children, nil
+}
+
+func (l *lister) findManifest(ctx context.Context, dir string) error {
+	if l.manifests == nil {
+		l.manifests = map[string]publisher{}
+	}
+	ours, err := followManifest(ctx, manifest{l.fs, dir})
+	if ours != nil {
+		l.manifests[dir] = ours
+	}
+	if ours != nil || err != nil {
+		return err
+	}
+	sparks, err := followSparkLog(ctx, l.fs, dir)
+	if sparks != nil {
+		l.manifests[dir] = sparks
+	}
+	return err
 }
 
 // roots returns what the path names: itself, or the matches of a glob.

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/format"
@@ -68,7 +70,7 @@ func (r *splitReader) canSkip(err error) bool {
 }
 
 func (r *splitReader) read(ctx context.Context, p piece) error {
-	if err := r.prepare(p.entry); err != nil {
+	if err := r.prepare(p); err != nil {
 		return err
 	}
 	file, err := r.openFile(ctx, p.entry)
@@ -76,12 +78,31 @@ func (r *splitReader) read(ctx context.Context, p piece) error {
 		return err
 	}
 	defer file.Close()
-	return r.reader.Read(ctx, format.Input{Path: string(p.Path), File: file, Size: p.Size, From: p.From, To: p.To}, r)
+	watched := &watchedFile{ReaderAt: file}
+	err = r.reader.Read(ctx, format.Input{Path: string(p.Path), File: watched, Size: p.Size, From: p.From, To: p.To}, r)
+	if failure := watched.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+// watchedFile keeps the storage's own failure, which a format would take for damage, and ignoreCorruptFiles would skip.
+type watchedFile struct {
+	io.ReaderAt
+	failure atomic.Pointer[error]
+}
+
+func (f *watchedFile) ReadAt(into []byte, offset int64) (int, error) {
+	n, err := f.ReaderAt.ReadAt(into, offset)
+	if failure := err; err != nil && offset >= 0 && !errors.Is(err, io.EOF) {
+		f.failure.CompareAndSwap(nil, &failure)
+	}
+	return n, err
 }
 
 // prepare goes by the file's own folders too, as a stream may have started before there were any.
-func (r *splitReader) prepare(e entry) (err error) {
-	folders := r.foldersOf(e)
+func (r *splitReader) prepare(p piece) (err error) {
+	folders := r.foldersOf(p.entry)
 	var request format.Request
 	var partition []string
 	for _, f := range r.Schema {
@@ -94,9 +115,11 @@ func (r *splitReader) prepare(e entry) (err error) {
 	r.constants = make([]*vector.Vector, len(r.scan.Columns))
 	for i, column := range r.scan.Columns {
 		f := types.Field{Name: column.Name, Type: column.Type}
-		if !slices.Contains(partition, f.Name) {
+		if len(r.Metadata) > 0 && f.Name == metadataColumn.Name {
+			r.constants[i] = metadataOf(p)
+		} else if !slices.Contains(partition, f.Name) {
 			request.Columns = append(request.Columns, f)
-		} else if r.constants[i], err = r.partitionValue(e, folderFor(folders, f.Name), f); err != nil {
+		} else if r.constants[i], err = r.partitionValue(p.entry, folderFor(folders, f.Name), f); err != nil {
 			return err
 		}
 	}

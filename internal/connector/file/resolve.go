@@ -44,6 +44,9 @@ func (c files) resolve(ctx context.Context, env connector.Env, described plan.Ta
 	for i := range t.Schema {
 		t.Schema[i].NotNull = false // no file can promise that
 	}
+	if t.Metadata = nil; format.Index(t.Schema, metadataColumn.Name) < 0 {
+		t.Metadata = []types.Field{metadataColumn}
+	}
 	return t.Table, t.format.CheckSchema(t.config, data)
 }
 

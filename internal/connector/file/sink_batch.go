@@ -3,9 +3,12 @@ package file
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/format"
+	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/storage"
 )
@@ -20,9 +23,16 @@ func (s batchSink) Claim(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if last >= 0 {
+	sparks, err := followSparkLog(ctx, s.fs, s.path)
+	if err != nil {
+		return 0, err
+	}
+	if log := manifestFolder; last >= 0 || sparks != nil {
+		if last < 0 {
+			log = sparkLogFolder
+		}
 		return 0, sqlerr.New("PATH_ALREADY_EXISTS", "The folder %s belongs to a streaming query, whose readers would not see this write. "+
-			"Choose another path, or end that query for good and delete %s.", s.path, storage.Join(s.path, manifestFolder))
+			"Choose another path, or end that query for good and delete %s.", s.path, storage.Join(s.path, log))
 	}
 	if s.target.Mode != connector.ErrorIfExists {
 		return -1, nil
@@ -58,6 +68,23 @@ func (s batchSink) overwritesDynamically() bool {
 	return len(s.partition) > 0 && strings.EqualFold(s.options.String("partitionOverwriteMode"), "dynamic")
 }
 
+// spares reports whether a file lies outside the partitions that an overwrite names.
+func (s batchSink) spares(relative storedPath) bool {
+	e := entry{Path: storedPath(storage.Join(s.path, string(relative)))}
+	folders := s.foldersOf(e)
+	return slices.ContainsFunc(s.Replaces, func(named plan.Hint) bool {
+		in, column := folderFor(folders, named.Column), format.Index(s.Schema, named.Column)
+		if in == nil || column < 0 {
+			return true
+		}
+		value, err := s.partitionValue(e, in, s.Schema[column])
+		if wanted := named.Values[0]; wanted == nil || wanted == "" { // both are written as the null partition
+			return in.value != nullPartition
+		}
+		return err != nil || value.IsNull(0) || !format.Hint(named).Allows(value.Type, value.Get(0), value.Get(0))
+	})
+}
+
 func (s batchSink) removeOld(ctx context.Context, revealed []entry) error {
 	all, err := s.visibleFiles(ctx, "")
 	if err != nil {
@@ -70,7 +97,7 @@ func (s batchSink) removeOld(ctx context.Context, revealed []entry) error {
 	dynamic := s.overwritesDynamically()
 	for _, e := range all {
 		dir := path.Dir(string(e.Path))
-		if fresh[e.Path] || dynamic && !written[dir] {
+		if fresh[e.Path] || dynamic && !written[dir] || s.spares(e.Path) {
 			continue
 		}
 		if err := s.fs.Remove(ctx, storage.Join(s.path, string(e.Path))); err != nil {

@@ -107,7 +107,9 @@ func (s *s3BatchSink) replaced(ctx context.Context, files []pendingFile) ([]stor
 		mu.Lock()
 		defer mu.Unlock()
 		for _, e := range found {
-			old = append(old, e.Path)
+			if !s.spares(e.Path) {
+				old = append(old, e.Path)
+			}
 		}
 		return err
 	})

@@ -25,7 +25,7 @@ func (s *streamSink) Claim(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	if last < 0 {
-		earlier, err := s.visibleFiles(ctx, "")
+		earlier, err := s.inherited(ctx)
 		if err == nil {
 			err = s.manifest.put(ctx, 0, record{current, s.target.Owner, s.target.Generation, claimBatch, earlier})
 		}

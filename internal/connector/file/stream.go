@@ -33,6 +33,8 @@ type stream struct {
 	lister
 	maxFiles, maxBytes, maxAge int64 // the age in microseconds
 
+	cleaner *cleaner
+
 	seen      map[storedPath]entry
 	floor     int64 // files modified before this are forgotten, and so cannot be told from new ones
 	forgotten int64
@@ -59,7 +61,8 @@ func (c files) openStream(ctx context.Context, env connector.Env, described *pla
 	if t.options.Bool("latestFirst") && min(s.maxFiles, s.maxBytes) < math.MaxInt64 {
 		s.maxAge = math.MaxInt64 / 2 // the old files are still to come
 	}
-	return s, nil
+	s.cleaner, err = t.newCleaner(ctx)
+	return s, err
 }
 
 func (s *stream) Identity() string { return s.format.Name + ":" + s.path }
@@ -77,6 +80,9 @@ func (s *stream) isNew(e entry) bool {
 
 func (s *stream) refresh(ctx context.Context) error {
 	found, err := s.list(ctx)
+	if err == nil {
+		err = s.checkCleanable()
+	}
 	if err != nil {
 		return err
 	}
@@ -175,9 +181,8 @@ func (s *stream) Splits(_ context.Context, r connector.Range, scan *plan.Scan, c
 	return s.split(files, scan, cores)
 }
 
-func (s *stream) Committed(context.Context, connector.Range) error { return nil }
-func (s *stream) Backlog() (int64, string)                         { return s.backlog, "files" }
-func (s *stream) Close() error                                     { return nil }
+func (s *stream) Backlog() (int64, string) { return s.backlog, "files" }
+func (s *stream) Close() error             { return nil }
 
 func (s *stream) Snapshot() ([]byte, error) {
 	s.forgetOld()

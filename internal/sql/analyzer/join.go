@@ -31,6 +31,7 @@ func (a *analyzer) join(n *ast.Join, s scope) relation {
 		return a.usingJoin(n, join, left, right)
 	}
 	out := relation{node: join, attrs: slices.Concat(left.attrs, right.attrs), hidden: slices.Concat(left.hidden, right.hidden)}
+	out.metadata = slices.Concat(left.metadata, right.metadata)
 	b := a.binder(out, s, inJoin)
 	var conditions, above []*expr.Expr
 	if n.On != nil {
@@ -46,7 +47,7 @@ func (a *analyzer) join(n *ast.Join, s scope) relation {
 		out.node = a.correlate(join)
 	}
 	if n.Kind == plan.LeftSemi || n.Kind == plan.LeftAnti {
-		out.attrs, out.hidden = left.attrs, left.hidden
+		out.attrs, out.hidden, out.metadata = left.attrs, left.hidden, left.metadata
 	}
 	return out.over(b.filter(out.node, above))
 }
@@ -81,7 +82,7 @@ func (a *analyzer) usingJoin(n *ast.Join, join *plan.Join, left, right relation)
 			return !slices.ContainsFunc(right.attrs, func(c attr) bool { return strings.EqualFold(c.Name, name) })
 		})
 	}
-	out := relation{node: join, hidden: slices.Concat(left.hidden, right.hidden)}
+	out := relation{node: join, hidden: slices.Concat(left.hidden, right.hidden), metadata: slices.Concat(left.metadata, right.metadata)}
 	var conditions []*expr.Expr
 	var merged []plan.Named
 	keys := plan.ColumnSet{}
@@ -101,7 +102,7 @@ func (a *analyzer) usingJoin(n *ast.Join, join *plan.Join, left, right relation)
 	}
 	join.Condition = plan.And(conditions)
 	if n.Kind == plan.LeftSemi || n.Kind == plan.LeftAnti {
-		right.attrs, out.hidden = nil, left.hidden
+		right.attrs, out.hidden, out.metadata = nil, left.hidden, left.metadata
 	}
 	out.attrs = append(out.attrs, slices.DeleteFunc(slices.Concat(left.attrs, right.attrs), func(c attr) bool { return keys[c.ID] })...)
 	if merged != nil {

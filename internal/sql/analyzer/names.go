@@ -89,7 +89,10 @@ func (b *binder) inInput(n *ast.Name) *expr.Expr {
 			return e
 		}
 	}
-	return b.among(b.input.attrs, n)
+	if e := b.among(b.input.attrs, n); e != nil {
+		return e
+	}
+	return b.among(b.input.metadata, n)
 }
 
 func (b *binder) lateralAlias(n *ast.Name) *expr.Expr {

@@ -18,7 +18,9 @@ type relation struct {
 	// hidden are the keys that a USING join merged. A qualified name still reaches them.
 	hidden []attr
 	// dropped are columns that a projection left out. A filter or a sort above still reaches them.
-	dropped   []attr
+	dropped []attr
+	// metadata are a table's columns that only their name reaches, such as _metadata.
+	metadata  []attr
 	broadcast bool
 }
 
@@ -113,7 +115,7 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.Table:
 		return a.table(n, s)
 	case *ast.Source:
-		return relationOf(scan(n.Table, n.Streaming))
+		return scanned(scan(n.Table, n.Streaming), "")
 	case *ast.Resolved:
 		return relationOf(a.copyOf(n.Plan))
 	case *ast.OneRow:
@@ -203,6 +205,13 @@ func (a *analyzer) checkDistinctNames(attrs []attr) {
 }
 
 func (a *analyzer) alias(r relation, table string, names []string) relation {
+	has := plan.SetOf(r.node.Output())
+	if metadata := slices.DeleteFunc(slices.Clone(r.metadata), func(c attr) bool { return !has[c.ID] }); len(metadata) > 0 && names == nil {
+		visible := len(r.attrs)
+		r = a.alias(relation{node: r.node, attrs: slices.Concat(r.attrs, metadata), broadcast: r.broadcast}, table, nil)
+		r.attrs, r.metadata = r.attrs[:visible:visible], r.attrs[visible:]
+		return r
+	}
 	r = r.closed()
 	a.checkNames(r, names, "ASSIGNMENT_ARITY_MISMATCH")
 	for i := range r.attrs {

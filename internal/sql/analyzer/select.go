@@ -53,7 +53,7 @@ func (a *analyzer) selection(input relation, s scope, columns []ast.Expr, group 
 	out := relation{node: b.attachTimeWindow(input.node), attrs: b.selected, broadcast: input.broadcast}
 	b.checkGrouping(g)
 	if g == nil {
-		out.dropped = slices.Concat(input.attrs, input.hidden)
+		out.dropped = slices.Concat(input.attrs, input.hidden, input.metadata)
 	} else {
 		out.node = g.aggregate(out.node)
 		for i, output := range outputs {

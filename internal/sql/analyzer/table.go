@@ -26,7 +26,17 @@ func (a *analyzer) table(n *ast.Table, s scope) relation {
 	if n.Streaming && !plan.IsStreaming(node) {
 		a.fail("UNSUPPORTED_FEATURE.STREAM_OF_BATCH_QUERY", "`%s` is a batch query, so STREAM cannot read it. Put STREAM before a table inside it.", strings.Join(name, "."))
 	}
-	return relation{node: node, attrs: attrsOf(node.Output(), name[len(name)-1])}
+	return scanned(node, name[len(name)-1])
+}
+
+// scanned returns a table's plan as a relation, with the metadata columns that scan has added set apart.
+func scanned(node plan.Node, table string) relation {
+	r := relation{node: node, attrs: attrsOf(node.Output(), table)}
+	if s, ok := node.(*plan.Scan); ok && len(s.Columns) > len(s.Table.Schema) {
+		visible := len(s.Table.Schema)
+		r.attrs, r.metadata = r.attrs[:visible:visible], r.attrs[visible:]
+	}
+	return r
 }
 
 func (a *analyzer) catalogTable(parts []string, n *ast.Table) plan.Node {
@@ -59,7 +69,7 @@ func (a *analyzer) catalogTable(parts []string, n *ast.Table) plan.Node {
 }
 
 func scan(table *plan.Table, streaming bool) plan.Node {
-	columns := mapSlice(table.Schema, func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
+	columns := mapSlice(slices.Concat(table.Schema, table.Metadata), func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
 	return &plan.Scan{Table: table, Streaming: streaming, Columns: columns}
 }
 

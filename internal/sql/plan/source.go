@@ -12,6 +12,8 @@ type Table struct {
 	Options     map[string]string // with keys in lower case
 	Schema      []types.Field     // partition columns included
 	PartitionBy []string
+	// Metadata are further columns that a scan can read, and that * leaves out.
+	Metadata []types.Field
 	// Replaces narrows an overwrite to the partitions where each of these columns has its one value, which may be null.
 	Replaces []Hint
 }
