@@ -65,6 +65,7 @@ func (s *Session) Queries() (active []*Query) {
 }
 
 // Listener is told what a session's queries do. Each function may be nil. A query waits for them, so keep them quick.
+// A panic in one is logged.
 type Listener struct {
 	OnStart     func(*Query)
 	OnProgress  func(*Query, *Progress)

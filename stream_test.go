@@ -174,3 +174,17 @@ func TestSeveralQueriesWithListenersAndProgress(t *testing.T) {
 		t.Errorf("a restart has the ids %s and %s, after %s and %s", again.ID(), again.RunID(), first.ID(), first.RunID())
 	}
 }
+
+func TestAStopIsCleanAndAListenersPanicIsNotTheQuerys(t *testing.T) {
+	s := open(t, "local[2]")
+	s.AddListener(gnista.Listener{OnStart: func(*gnista.Query) { panic("in a listener") }})
+	running := make(chan struct{})
+	q, err := countTo(t, s, 1).ForeachBatch(func(ctx context.Context, _ int64, _ gnista.DataFrame) error {
+		close(running)
+		<-ctx.Done()
+		return errors.New("the database was interrupted")
+	}).Start(t.Context(), "")
+	must(t, err)
+	<-running
+	must(t, q.Stop())
+}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -11,7 +10,6 @@ import (
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
-	"github.com/gnista-io/gnista/internal/connector/registry"
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
@@ -42,7 +40,7 @@ func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
 	result := &Result{Pending: map[string][]connector.Pending{}, Versions: map[string]state.Version{}}
 	for _, broadcast := range physical.All[*physical.Broadcast](p.Physical) {
 		if id, done := p.broadcasts[broadcast.ID]; done {
-			if !slices.ContainsFunc(physical.All[*physical.Source](broadcast), isLive) {
+			if !changesBetweenBatches(broadcast) {
 				continue
 			}
 			p.engine.cluster.Unbroadcast(id)
@@ -60,11 +58,6 @@ func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
 	}
 	result.Rows, err = decodeBatches(expr.Types(p.Physical.Output()), rows)
 	return result, err
-}
-
-func isLive(n *physical.Source) bool {
-	spec, err := registry.Lookup(n.Scan.Table.Format)
-	return err == nil && spec.Live
 }
 
 // runJob runs the stages up to top, adds what they report to result, and returns the rows of the last.

@@ -164,3 +164,19 @@ func All[T plan.Node](root plan.Node) (found []T) {
 	})
 	return found
 }
+
+// Exprs returns the expressions that a node of a static plan evaluates.
+func Exprs(n plan.Node) (all []*expr.Expr) {
+	switch n := n.(type) {
+	case *Aggregate:
+		return plan.Exprs(&plan.Aggregate{Input: n.In[0], Keys: n.Keys, Measures: n.Measures})
+	case *Join:
+		all = append(append(all, n.Left...), n.Right...)
+		return append(all, plan.Conjuncts(n.Rest)...)
+	case *TopN:
+		return plan.Exprs(&plan.Sort{Input: n.In[0], Keys: n.Keys})
+	case *Source, *Shuffle, *Broadcast, *Deduplicate, *Process:
+		return nil
+	}
+	return plan.Exprs(n)
+}

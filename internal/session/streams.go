@@ -13,6 +13,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/stream"
+	"github.com/gnista-io/gnista/internal/usercode"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -167,7 +168,9 @@ func (l listeners) each(tell func(stream.Listener)) {
 	all := l.session.listeners
 	l.session.mu.Unlock()
 	for _, listener := range all {
-		tell(listener)
+		if err := usercode.Guard("A listener", func() error { tell(listener); return nil }); err != nil {
+			l.session.logger.Error("a listener failed, and the query goes on", "error", err)
+		}
 	}
 }
 

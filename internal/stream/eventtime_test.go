@@ -201,3 +201,15 @@ func TestTriggersAndTheMemorySink(t *testing.T) {
 		t.Errorf("after a stop: %v, %d batches", paced.Err(), len(paced.RecentProgress()))
 	}
 }
+
+func TestTheStaticSideOfAJoinFollowsTheBatchsTime(t *testing.T) {
+	j := newJob(t, "SELECT a.id FROM STREAM a JOIN (SELECT * FROM b WHERE ts > current_timestamp()) valid USING (k)")
+	j.add("b", event(0, "ends soon", 10), event(0, "lasts", 1000))
+	j.add("a", event(0, "ends soon", 0))
+	q := j.start(t.Context())
+	j.must(q.ProcessAllAvailable(t.Context()))
+	j.clock.Store(20)
+	j.add("a", event(1, "lasts", 0), event(2, "ends soon", 0))
+	j.must(q.ProcessAllAvailable(t.Context()))
+	j.wantIDs(2)
+}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +90,7 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	if r.log.Unfinished == nil {
 		next, err := r.nextPlan(ctx)
 		if next == nil || err != nil {
-			return false, err
+			return false, cmp.Or(ctx.Err(), err)
 		}
 		timing.lap("latestOffset")
 		if err := r.log.Plan(ctx, *next); err != nil {
@@ -104,7 +105,7 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	r.query.setStatus(Status{Message: "Processing new data", IsDataAvailable: true, IsTriggerActive: true})
 	result, err := r.execute(ctx, batch)
 	if err != nil {
-		return false, r.explainBadInput(err)
+		return false, cmp.Or(ctx.Err(), r.explainBadInput(err)) // code that a stop interrupts may word that as it likes
 	}
 	timing.lap("addBatch")
 	// A stop from here on would only leave work for the next start.
