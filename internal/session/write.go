@@ -111,11 +111,12 @@ func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, 
 	if err != nil {
 		return nil, err
 	}
-	if w.query, err = analyzer.Insert(ctx, st, w.table.Schema, catalog{s}, settings); err != nil {
+	var fixed []plan.Hint
+	if w.query, fixed, err = analyzer.Insert(ctx, st, &w.table, catalog{s}, settings); err != nil {
 		return nil, err
 	}
-	if st.Overwrite && len(st.Partition) > 0 && !strings.EqualFold(w.table.Options["partitionoverwritemode"], "dynamic") {
-		return nil, sqlerr.Unsupported("INSERT OVERWRITE with PARTITION needs the table's option partitionOverwriteMode 'dynamic', " +
+	if st.Overwrite && len(fixed) > 0 && !strings.EqualFold(w.table.Options["partitionoverwritemode"], "dynamic") {
+		return nil, sqlerr.Unsupported("INSERT OVERWRITE with a value in PARTITION needs the table's option partitionOverwriteMode 'dynamic', " +
 			"which replaces the partitions that get rows.")
 	}
 	return w, nil
@@ -130,7 +131,8 @@ func (s *Session) insertTarget(ctx context.Context, name string) (plan.Table, er
 		return plan.Table{}, sqlerr.New("EXPECT_TABLE_NOT_VIEW", "%s is a view, and INSERT needs a table.", name)
 	}
 	target := *t.external
-	target.Options = maps.Clone(target.Options)
+	target.Options = map[string]string{}
+	maps.Copy(target.Options, t.external.Options)
 	if target.Schema == nil {
 		resolved, err := s.Resolve(ctx, target)
 		if err != nil {

@@ -74,7 +74,7 @@ func (c *Catalog) Plan(script string) (n plan.Node, err error) {
 			c.functions[s.Name], err = s, analyzer.CheckFunction(ctx, s, c, settings)
 		case *ast.Insert:
 			if table := c.tables[s.Name].Table; table != nil {
-				n, err = analyzer.Insert(ctx, s, table.Schema, c, settings)
+				n, _, err = analyzer.Insert(ctx, s, table, c, settings)
 			}
 		case *ast.Query:
 			n, err = analyzer.Analyze(ctx, s.Relation, c, settings)
