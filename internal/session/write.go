@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"strings"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/registry"
@@ -115,9 +114,11 @@ func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, 
 	if w.query, fixed, err = analyzer.Insert(ctx, st, &w.table, catalog{s}, settings); err != nil {
 		return nil, err
 	}
-	if st.Overwrite && len(fixed) > 0 && !strings.EqualFold(w.table.Options["partitionoverwritemode"], "dynamic") {
-		return nil, sqlerr.Unsupported("INSERT OVERWRITE with a value in PARTITION needs the table's option partitionOverwriteMode 'dynamic', " +
-			"which replaces the partitions that get rows.")
+	if st.Overwrite && len(fixed) > 0 {
+		w.table.Replaces = fixed
+		if len(fixed) == len(w.table.PartitionBy) { // a partition that is named whole is emptied even by no rows
+			w.table.Options["partitionoverwritemode"] = "static"
+		}
 	}
 	return w, nil
 }
