@@ -46,6 +46,8 @@ func (b *binder) function(c *ast.Call) *expr.Expr {
 		}
 	case "collate":
 		return b.collateCall(c)
+	case "input_file_name":
+		return b.inputFileName(c)
 	case "not":
 		if len(c.Args) == 1 {
 			return b.negated(c.Args[0])
@@ -60,6 +62,16 @@ func (b *binder) function(c *ast.Call) *expr.Expr {
 		return b.higherOrder(c)
 	}
 	return b.call(c.Name, b.bindAll(c.Args)...)
+}
+
+// inputFileName fails where Spark would give an empty string, which a job could take for a name.
+func (b *binder) inputFileName(c *ast.Call) *expr.Expr {
+	b.checkArity(c, 0, 0)
+	path := b.lookup(&ast.Name{Place: c.Place, Parts: []string{"_metadata", "file_path"}})
+	if path == nil {
+		b.fail("UNSUPPORTED_FEATURE", "input_file_name() finds no table of files here. Call it in the query whose FROM names that table.")
+	}
+	return path
 }
 
 func (b *binder) checkPlainCall(c *ast.Call) {

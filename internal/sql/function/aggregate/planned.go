@@ -43,6 +43,8 @@ var Planned = []*kernel.Func{
 		"pos FROM variant_explode_outer(parse_json('[]')) => NULL"),
 	kernel.Define("range([start, ]end[, step[, partitions]])", "In FROM, a table of the whole numbers before the end, in the column id.",
 		"sum(id) FROM range(1, 4) => 6", misplaced),
+	kernel.Define("input_file_name()", "The file that the row was read from, as `_metadata.file_path` gives it.",
+		"max(input_file_name()) LIKE 'file:%' FROM text.testdata => true", misplaced),
 	kernel.Define("collate(text, name)", "Has a comparison or a sort follow a collation. It is also written `text COLLATE name`.",
 		"collate('a', 'UTF8_LCASE') = 'A' => true", misplaced),
 
