@@ -127,7 +127,7 @@ func TestRealAppendKeepsRowsThatTheServerRefuses(t *testing.T) {
 	const query = "SELECT *, timestamp'2024-07-01 10:00:00' AS at FROM STREAM src"
 	j.wantError(j.stream("a,1", "", "SELECT n AS m FROM STREAM src"), "no column m")
 	j.want(j.stream("b,2", "", query))
-	j.wantError(j.stream("c,3\nd,40", "", query), "small")
+	j.wantError(j.stream("c,3\nd,40", "", query), "Batch 1 has committed")
 	j.wantOnServer(`SELECT "K", n, at FROM t`, "a|1|2024-07-01 10:00:00", "b|2|2024-07-01 10:00:00")
 	j.db.Run("ALTER TABLE t DROP CONSTRAINT small")
 	j.want(j.stream("e,5", "", copyAll))

@@ -25,6 +25,8 @@ import (
 	"github.com/gnista-io/gnista/internal/storage"
 )
 
+const checkpointDamaged = "CHECKPOINT_DAMAGED"
+
 // Server is where the rows go. An error without a condition is tried again, after another Open.
 type Server interface {
 	// Open connects afresh, and returns the owner's marker once no earlier transaction can change it, or nil.
@@ -167,12 +169,22 @@ func (s *sink) commit(ctx context.Context, files []file, next marker) (err error
 			}
 		}
 		tried = true
-		return s.Server.Commit(ctx, t)
+		return keptRows(s.Server.Commit(ctx, t), next.Batch)
 	})
 	if err == nil {
 		s.stored, s.marker = t.Marker, next
 	}
 	return err
+}
+
+// keptRows adds the ways out to a server's refusal.
+func keptRows(err error, batch int64) error {
+	var refusal *sqlerr.Error
+	if !errors.As(err, &refusal) || refusal.Condition == checkpointDamaged {
+		return err
+	}
+	return sqlerr.New(refusal.Condition, "%s\nBatch %d has committed, and the next start publishes its rows. "+
+		"To make them anew with a mended query, use `driver checkpoint rewind` to go to the batch before it.", refusal.Message, batch)
 }
 
 func (s *sink) read(ctx context.Context, files []file) iter.Seq2[Rows, error] {
@@ -203,7 +215,7 @@ func (s *sink) readFile(ctx context.Context, path string) (Rows, error) {
 }
 
 func damaged(what string, cause error) error {
-	return sqlerr.New("CHECKPOINT_DAMAGED", "Cannot publish %s: %v. `driver checkpoint rewind` to an earlier batch makes its rows again.", what, cause)
+	return sqlerr.New(checkpointDamaged, "Cannot publish %s: %v. `driver checkpoint rewind` to an earlier batch makes its rows again.", what, cause)
 }
 
 func (s *sink) Sweep(ctx context.Context) error {
