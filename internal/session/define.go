@@ -140,7 +140,10 @@ func (s *Session) drop(st *ast.Drop) error {
 	case ast.VariableObject:
 		found, condition = forget(s, s.variables, st.Name), "VARIABLE_NOT_FOUND"
 	default:
-		found = s.lookUp(st.Name) != nil
+		t := s.lookUp(st.Name)
+		if found = t != nil; found && t.external != nil && st.Kind == ast.ViewObject {
+			return sqlerr.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a table. Write DROP TABLE.", st.Name)
+		}
 		s.define(st.Name, nil)
 	}
 	if found && st.Kind != ast.VariableObject {
