@@ -103,7 +103,7 @@ func runToEnd(t *testing.T, w gnista.StreamWriter) error {
 func TestAProgramsOwnSourceAndSinkAreExactlyOnce(t *testing.T) {
 	s, checkpoint := open(t, "local[2]"), t.TempDir()
 	theLedger = &ledger{staged: map[string][]string{}, published: -1}
-	wantError(t, runToEnd(t, countTo(t, s, 4).WriteStream(ledgerFormat).Checkpoint(checkpoint)), "the ledger is down")
+	wantError(t, runToEnd(t, countTo(t, s, 4).WriteStream(ledgerFormat).Checkpoint(checkpoint)), "the ledger is down", "batch 1)")
 	must(t, runToEnd(t, countTo(t, s, 5).WriteStream(ledgerFormat).Checkpoint(checkpoint)))
 	slices.Sort(theLedger.visible)
 	equal(t, len(theLedger.visible), 10)

@@ -87,6 +87,7 @@ func (r *run) pause(ctx context.Context, ran bool, start time.Time, idle time.Du
 // trigger runs one batch, if there is one to run.
 func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	timing := newStopwatch()
+	r.batch = r.log.NextBatch()
 	if r.log.Unfinished == nil {
 		next, err := r.nextPlan(ctx)
 		if next == nil || err != nil {

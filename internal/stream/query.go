@@ -102,7 +102,7 @@ func (r *run) runToEnd(ctx context.Context) {
 	}
 	r.warnings.flush()
 	if err = errors.Join(err, r.close()); err != nil {
-		q.err = &Failure{Query: cmp.Or(q.Name, q.ID), Batch: r.log.NextBatch(), Err: err}
+		q.err = &Failure{Query: cmp.Or(q.Name, q.ID), Batch: r.batch, Err: err}
 	} else {
 		r.logger.Info("query ended", "batches", r.batchesRun, "inputRows", r.rowsRead, "outputRows", r.rowsWritten)
 	}

@@ -44,6 +44,7 @@ type run struct {
 	watermarks *watermarks
 	warnings   *warnings
 
+	batch                             int64 // the one being planned, run or published
 	batchesRun, rowsRead, rowsWritten int64
 	lastStart                         time.Time
 }
@@ -166,7 +167,7 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 				"give it a WATERMARK, and bound the other side's time by its own", "state", s.String())
 		}
 	}
-	r.watermarks = newWatermarks(r)
+	r.watermarks, r.batch = newWatermarks(r), r.log.NextBatch()
 	r.prepared, err = r.planned.Prepare(placement)
 	return err
 }
