@@ -42,6 +42,9 @@ func (o optimizer) pushFilters(n plan.Node, conditions []*expr.Expr) plan.Node {
 			above = append(above, e)
 		}
 	}
+	if _, groups := n.(*plan.Aggregate); groups && plan.IsStreaming(n) {
+		above = conditions // its state may hold groups from before the query had this filter
+	}
 	return plan.Where(plan.MapInputs(n, func(in plan.Node) plan.Node { return o.pushFilters(in, below) }), above)
 }
 
@@ -64,7 +67,7 @@ func openColumns(n plan.Node) plan.Substitution {
 			}
 		}
 	case *plan.Aggregate:
-		if len(n.Keys) == 0 || plan.IsStreaming(n) {
+		if len(n.Keys) == 0 {
 			return nil
 		}
 		for _, key := range n.Keys {
