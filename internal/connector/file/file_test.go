@@ -226,7 +226,7 @@ func TestStreamReadsEachFileOnce(t *testing.T) {
 	p.put("in/a", `{"n":3}`+"\n{}", 1007)
 	p.put("in/ancient", `{"n":7}`, 1)
 	p.want(s.batch()+"|"+s.batch(), `{"n":5} {"n":6,"k":"x"}|none`)
-	for _, warning := range []string{"in/a: it was read at 7 bytes and has 10 now", "at least 1 files were never read"} {
+	for _, warning := range []string{"in/a: it had 7 bytes when a batch took it and has 10 now", "at least 1 files were never read"} {
 		if strings.Count(p.log.String(), warning) != 1 {
 			t.Errorf("want %q once in %s", warning, p.log.String())
 		}

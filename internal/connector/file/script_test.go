@@ -94,10 +94,11 @@ func testStreamOutages(t *testing.T, server *s3test.Server, step int) {
 		settings[conf.S3SessionToken.Key] = token
 	}
 	app := sessiontest.Start(t, "local[1]", settings)
-	server.Put(t, "in/0", `{"n":1,"m":2}`+"\n"+`{"n":3,"m":3}`)
-	server.Put(t, "in/1", `{"n":2,"m":1}`)
 	var said strings.Builder
 	for n, fired := 0, true; fired; n += step {
+		server.Lighten(t)
+		server.Put(t, "in/0", `{"n":1,"m":2}`+"\n"+`{"n":3,"m":3}`)
+		server.Put(t, "in/1", `{"n":2,"m":1}`)
 		root := fmt.Sprintf("%s/%d/", server.Bucket, n)
 		script := fmt.Sprintf(`CREATE TABLE t (n INT, m INT) USING json OPTIONS (path '%s', maxFilesPerTrigger '1');
 			CREATE STREAMING TABLE s USING json OPTIONS (path '%sout', checkpointLocation '%[2]scheckpoint', trigger 'availableNow')

@@ -72,6 +72,10 @@ func (p *place) listing() string {
 func (p *place) run(ctx context.Context, epoch int64, committed *[]connector.Pending) error {
 	target := p.target(connector.Append, true)
 	target.Epoch = epoch
+	return p.runAs(ctx, target, committed)
+}
+
+func (p *place) runAs(ctx context.Context, target connector.Target, committed *[]connector.Pending) error {
 	sink, published, err := p.claim(ctx, target)
 	for batch := published + 1; batch < 2 && err == nil; batch++ {
 		if int(batch) == len(*committed) {

@@ -103,7 +103,7 @@ func (s *stream) warnOfSkipped(found []entry) {
 			old++
 		} else if seen && before.Size > 0 && before.Size != e.Size && !s.warnedChanged[e.Path] {
 			s.warnedChanged[e.Path] = true
-			s.config.Warn(string(e.Path), fmt.Sprintf("it was read at %d bytes and has %d now; a stream reads a file once, "+
+			s.config.Warn(string(e.Path), fmt.Sprintf("it had %d bytes when a batch took it and has %d now; a stream reads a file once, up to that size, "+
 				"so write each under a hidden name and then rename it", before.Size, e.Size))
 		}
 	}

@@ -5,6 +5,7 @@ package s3test
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -50,14 +51,29 @@ type Server struct {
 	Endpoint string
 
 	server http.Handler
-	direct *api.Client // it passes by the faults
+	memory *s3mem.Backend // nil for a real server
+	direct *api.Client    // it passes by the faults
 	hook   atomic.Pointer[func(*http.Request) Fault]
 }
 
 // Fake starts gofakes3 in this process.
 func Fake(t testing.TB) *Server {
 	t.Helper()
-	return start(t, gofakes3.New(s3mem.New()).Server())
+	backend := s3mem.New()
+	s := start(t, gofakes3.New(backend).Server())
+	s.memory = backend
+	return s
+}
+
+// Lighten lets the server drop the objects so far, as each listing of gofakes3 walks them all.
+func (s *Server) Lighten(t testing.TB) {
+	t.Helper()
+	if s.memory == nil {
+		return
+	}
+	if err := errors.Join(s.memory.ForceDeleteBucket(s.Bucket), s.memory.CreateBucket(s.Bucket)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Real uses the MinIO that .ci/servers has started, and skips the test without one.
