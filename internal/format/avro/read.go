@@ -75,9 +75,10 @@ func widens(from, to *types.Type) bool {
 func widen(value any, t *types.Type) any {
 	switch v := value.(type) {
 	case int32:
-		if t.Kind == types.KindLong {
+		switch t.Kind {
+		case types.KindLong:
 			return int64(v)
-		} else if t.Kind == types.KindDouble {
+		case types.KindDouble:
 			return float64(v)
 		}
 	case float32:

@@ -207,7 +207,7 @@ func asDoubles(v *vector.Vector) []float64 {
 	case []float32:
 		return kernel.ConvertAll[float64](values)
 	case []decimal.Int128:
-		return convertEach(values, func(d decimal.Int128) float64 { return decimal.ToFloat(d, int(v.Type.Scale), 64) })
+		return convertEach(values, func(d decimal.Int128) float64 { return decimal.ToFloat(d, v.Type.Scale, 64) })
 	}
 	return kernel.ConvertAll[float64](kernel.Longs(v))
 }
@@ -221,9 +221,9 @@ func ofDoubles(t *types.Type, values []float64) *vector.Vector {
 		return vector.Of(t, kernel.ConvertAll[float32](values), nil)
 	case types.KindDecimal:
 		return vector.Of(t, convertEach(values, func(f float64) decimal.Int128 {
-			d, err := decimal.FromFloat(f, int(t.Precision), int(t.Scale))
+			d, err := decimal.FromFloat(f, t.Precision, t.Scale)
 			if err != nil {
-				if d, _ = decimal.Pow10(int(t.Precision)).Add(decimal.FromInt64(-1)); f < 0 {
+				if d, _ = decimal.Pow10(t.Precision).Add(decimal.FromInt64(-1)); f < 0 {
 					return d.Neg()
 				}
 			}
