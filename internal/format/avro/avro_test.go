@@ -48,7 +48,7 @@ func TestEveryTypeSurvivesAFileAndAValue(t *testing.T) {
 	}
 }
 
-// The bytes are worked out by hand from Avro's specification: zigzag numbers, a length before text, a branch's index before its value.
+// The bytes follow from Avro's specification: zigzag numbers, a length before text, a branch's index before its value.
 func TestValuesHaveAvrosBytes(t *testing.T) {
 	const schema = `'{"type":"record","name":"r","fields":[{"name":"n","type":"long"},{"name":"u","type":["null","string","int"]},
 		{"name":"e","type":{"type":"enum","name":"e","symbols":["a","b"]}}]}'`
