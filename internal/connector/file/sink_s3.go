@@ -172,7 +172,7 @@ func (s uploadStage) job() string { return strings.TrimPrefix(path.Base(s.stagin
 
 // settle carries out the verdict on a plan, which is wish unless there is one already. It can be repeated.
 func (s uploadStage) settle(ctx context.Context, plan commitPlan, wish string) (verdict string, err error) {
-	if verdict, err = s.decide(ctx, wish); err != nil {
+	if verdict, err = s.decide(ctx, plan, wish); err != nil {
 		return "", err
 	}
 	remove := func(ctx context.Context, relative storedPath) error { return s.Remove(ctx, s.pathOf(relative)) }
@@ -188,7 +188,7 @@ func (s uploadStage) settle(ctx context.Context, plan commitPlan, wish string) (
 	return verdict, writeJSON(ctx, s, s.pathOf(successName), successMarker{current, plan.Committer, s.job(), time.Now().UnixMilli(), plan.Add})
 }
 
-func (s uploadStage) decide(ctx context.Context, wish string) (string, error) {
+func (s uploadStage) decide(ctx context.Context, plan commitPlan, wish string) (string, error) {
 	at := storage.Join(s.staging, verdictName)
 	err := s.PutIfAbsent(ctx, at, []byte(wish))
 	if errors.Is(err, fs.ErrExist) {
@@ -198,14 +198,27 @@ func (s uploadStage) decide(ctx context.Context, wish string) (string, error) {
 		}
 		return string(verdict), err
 	}
-	if err == nil && wish == verdictCommit { // the name is also free once someone has undone the job and forgotten it
+	if err == nil && wish == verdictCommit { // the name is also free once someone has settled the job and forgotten it
 		planPath := storage.Join(s.staging, planName)
 		if _, err = s.Bucket.Head(ctx, storage.Key(planPath)); errors.Is(err, fs.ErrNotExist) {
-			return verdictUndo, nil
+			return s.forgottenVerdict(ctx, plan)
 		}
 		err = storage.Failed("stat", planPath, err)
 	}
 	return wish, err
+}
+
+// forgottenVerdict goes by what is left of a job that had completed its uploads: an undo removes them all before the plan.
+func (s uploadStage) forgottenVerdict(ctx context.Context, plan commitPlan) (string, error) {
+	if len(plan.Add) == 0 {
+		return verdictUndo, nil // which changes nothing
+	}
+	added := s.pathOf(plan.Add[0])
+	_, err := s.Bucket.Head(ctx, storage.Key(added))
+	if errors.Is(err, fs.ErrNotExist) {
+		return verdictUndo, nil
+	}
+	return verdictCommit, storage.Failed("stat", added, err)
 }
 
 // forget empties the staging folder of a job that is settled. A plan never outlives its verdict.

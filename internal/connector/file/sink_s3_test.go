@@ -195,6 +195,7 @@ func testS3Scenarios(t *testing.T, start starter) {
 	for name, scenario := range map[string]func(*s3Place){
 		"sibling jobs": siblingJobs, "frozen and dead writers": frozenAndDeadWriters, "swept while starting": sweptWhileStarting,
 		"aborted while committing": abortedWhileCommitting, "lost upload": lostUpload, "conflicts": conflicts, "many parts": manyParts,
+		"finished from outside": finishedFromOutside,
 	} {
 		for _, committer := range []string{"magic", "directory", "partitioned"} {
 			t.Run(name+" "+committer, func(t *testing.T) { scenario(newS3Place(t, start(t), "out", committer, "append")) })
@@ -307,6 +308,21 @@ func abortedWhileCommitting(p *s3Place) {
 	}
 	p.wantError(thaw(), "aborted from outside")
 	p.want(p.rows(), "a1")
+	p.wantClean("at the end")
+}
+
+// Someone takes a slow driver for dead just after its verdict, and finishes its commit.
+func finishedFromOutside(p *s3Place) {
+	p.Put(p, p.root+"k=a/old.json", `{"n":1}`)
+	thaw := p.freezeAt(func(r *http.Request) bool { return r.Method == http.MethodHead && path.Base(r.URL.Path) == planName }, func() error {
+		return p.batchWrite(p.job("job", connector.Overwrite, false), 2, "a")
+	})
+	if !p.abortJobs() {
+		p.Fatal("the job is said to be undone")
+	}
+	err := thaw()
+	p.want(p.rows(), "a2")
+	p.must(err)
 	p.wantClean("at the end")
 }
 
