@@ -147,6 +147,18 @@ func TestRealUpsert(t *testing.T) {
 	j.wantError("CREATE TABLE t PG(dbtable 't', upsertKeys 'n'); INSERT INTO t VALUES ('x', 1)", "need a unique index")
 }
 
+// The server has room for some thousands of locks, and a batch may have as many files.
+func TestRealUpsertTakesNoLocksForEachFile(t *testing.T) {
+	j := newJob(t)
+	j.db.Run(`CREATE TABLE t (k bigint PRIMARY KEY, locks bigint);
+		CREATE FUNCTION count_locks() RETURNS trigger LANGUAGE plpgsql AS
+		'BEGIN NEW.locks := (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()); RETURN NEW; END';
+		CREATE TRIGGER counting BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION count_locks()`)
+	j.want(fmt.Sprintf("CREATE TABLE src USING `rate-micro-batch` OPTIONS (rowsPerBatch '100', numPartitions '100');"+
+		"CREATE STREAMING TABLE t PG(dbtable 't', upsertKeys 'k', trigger 'once', checkpointLocation '%s') AS SELECT value AS k FROM STREAM src", j.dir))
+	j.wantOnServer("SELECT count(*), count(*) FILTER (WHERE locks >= 100) FROM t", "100|0")
+}
+
 func TestRealJoinSeesTheTableAsItIsAtEachBatch(t *testing.T) {
 	j := newJob(t)
 	j.db.Run("CREATE TABLE t (k text, n bigint); INSERT INTO t VALUES ('a', 1)")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -204,7 +205,7 @@ func (d *destination) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.load(ctx, staged.Rows{Schema: d.target.Table.Schema})
+	return d.load(ctx, func(yield func(staged.Rows, error) bool) { yield(staged.Rows{Schema: d.target.Table.Schema}, nil) })
 }
 
 // lockMarker waits for any transaction that moves the marker, such as the last one of a killed driver.
@@ -223,19 +224,10 @@ func (d *destination) lockMarker(ctx context.Context) ([]byte, error) {
 
 func (d *destination) Commit(ctx context.Context, t staged.Transaction) error {
 	return d.transact(ctx, "COMMIT", func(ctx context.Context) error {
-		err := d.start(ctx, t)
-		if err != nil {
+		if err := d.start(ctx, t); err != nil {
 			return err
 		}
-		for rows, err := range t.Files {
-			if err == nil {
-				err = d.load(ctx, rows)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return d.load(ctx, t.Files)
 	})
 }
 
@@ -252,32 +244,52 @@ func (d *destination) start(ctx context.Context, t staged.Transaction) error {
 	return err
 }
 
-// load appends or upserts the rows of one file.
-func (d *destination) load(ctx context.Context, rows staged.Rows) error {
-	var names []string
-	for _, f := range rows.Schema {
-		found, err := findColumn(d.columns, f.Name)
+// load appends or upserts the files of one batch, which have one schema. All go through one
+// temporary table, as each such table would hold locks until the transaction ends.
+func (d *destination) load(ctx context.Context, files iter.Seq2[staged.Rows, error]) error {
+	var way route
+	for rows, err := range files {
+		if err == nil && way.table == "" {
+			way, err = d.openRoute(ctx, rows.Schema)
+		}
+		if err == nil {
+			err = d.copy(ctx, way.table, way.columns, rows)
+		}
 		if err != nil {
 			return err
+		}
+	}
+	if way.finish == nil {
+		return nil
+	}
+	return d.conn.runAll(ctx, way.finish...)
+}
+
+// route is where rows are copied to, and the statements that take them on from there.
+type route struct {
+	table, columns string
+	finish         []string
+}
+
+func (d *destination) openRoute(ctx context.Context, schema []types.Field) (route, error) {
+	var names []string
+	for _, f := range schema {
+		found, err := findColumn(d.columns, f.Name)
+		if err != nil {
+			return route{}, err
 		}
 		names = append(names, found.name)
 	}
 	all := quoteAll(names, ", ")
 	if d.keys == nil {
-		return d.copy(ctx, d.name.String(), all, rows)
+		return route{table: d.name.String(), columns: all}, nil
 	}
-	keys, err := d.findKeys(rows.Schema)
+	keys, err := d.findKeys(schema)
 	if err == nil {
 		err = d.conn.runAll(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT %s FROM %s WITH NO DATA", incoming, all, d.name),
 			"ALTER TABLE "+incoming+" ADD gnista_order bigint GENERATED ALWAYS AS IDENTITY")
 	}
-	if err == nil {
-		err = d.copy(ctx, incoming, all, rows)
-	}
-	if err != nil {
-		return err
-	}
-	return d.conn.runAll(ctx, upsert(d.name, names, keys), "DROP TABLE "+incoming)
+	return route{incoming, all, []string{upsert(d.name, names, keys), "DROP TABLE " + incoming}}, err
 }
 
 // upsert keeps the last of the rows with one key.
