@@ -82,7 +82,7 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 		partitions = e.Cores()
 	}
 	p.Physical, err = physical.Plan(p.Logical, physical.Options{
-		Settings: settings, Mode: q.Mode, Stored: q.Stored,
+		Mode: q.Mode, Stored: q.Stored,
 		Partitions:     min(partitions, state.KeyGroups),
 		BroadcastBytes: conf.BroadcastThreshold.Get(q.Conf),
 		SizeOf:         func(scan *plan.Scan) (int64, error) { return p.list(ctx, q.Conf, scan) },

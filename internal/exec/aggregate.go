@@ -5,6 +5,7 @@ import (
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -136,7 +137,7 @@ func (t *Task) passUngrouped(n *physical.Aggregate, keysOf keyer, b *vector.Batc
 	}
 	m, err := t.newMeasures(n.Measures, n.In[0].Output(), b.Rows)
 	if err == nil {
-		err = m.update(sequence(b.Rows), b)
+		err = m.update(kernel.Sequence(b.Rows), b)
 	}
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/state"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -88,7 +89,7 @@ func (t *Task) withStoredStates(n *physical.Aggregate, s *rowStore, g *grouping)
 	if err := both.merge(groups, stored.finish().Columns); err != nil {
 		return nil, nil, err
 	}
-	if err := both.merge(sequence(states.Rows), states.Columns); err != nil {
+	if err := both.merge(kernel.Sequence(states.Rows), states.Columns); err != nil {
 		return nil, nil, err
 	}
 	return both.states(), wasStored, nil

@@ -6,6 +6,7 @@ import (
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -39,7 +40,7 @@ type selector func(*vector.Batch) ([]int32, error)
 // selector keeps all rows if condition is nil.
 func (t *Task) selector(input []expr.Column, condition *expr.Expr) selector {
 	if condition == nil {
-		return func(b *vector.Batch) ([]int32, error) { return sequence(b.Rows), nil }
+		return func(b *vector.Batch) ([]int32, error) { return kernel.Sequence(b.Rows), nil }
 	}
 	evaluate := t.projector(input, condition)
 	var rows []int32
@@ -96,15 +97,6 @@ func beside(a, b *vector.Batch) *vector.Batch {
 
 func batchOf(columns ...*vector.Vector) *vector.Batch {
 	return &vector.Batch{Rows: columns[0].Len(), Columns: columns}
-}
-
-// sequence returns 0 to n-1.
-func sequence(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
 }
 
 // rowsWhere returns those of 0 to n-1 that are wanted.

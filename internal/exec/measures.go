@@ -7,6 +7,7 @@ import (
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -136,7 +137,7 @@ func (t *Task) resultsOf(calls []plan.Measure, states *vector.Batch) (*vector.Ba
 	if err != nil {
 		return nil, err
 	}
-	if err := m.merge(sequence(states.Rows), states.Columns); err != nil {
+	if err := m.merge(kernel.Sequence(states.Rows), states.Columns); err != nil {
 		return nil, err
 	}
 	return m.results()

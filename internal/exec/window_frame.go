@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -113,7 +114,7 @@ func (w *windowRows) mergeTree(call plan.Measure, into *measures, frames []span)
 	if err != nil {
 		return err
 	}
-	if err := w.feed(leaves, sequence(w.Rows)); err != nil {
+	if err := w.feed(leaves, kernel.Sequence(w.Rows)); err != nil {
 		return err
 	}
 	return w.mergeLevel(call, into, leaves.states(), frames)
@@ -154,7 +155,7 @@ func (w *windowRows) pairUp(call plan.Measure, nodes *vector.Batch) (*vector.Bat
 	if err != nil {
 		return nil, err
 	}
-	parentOf := sequence(nodes.Rows)
+	parentOf := kernel.Sequence(nodes.Rows)
 	for i := range parentOf {
 		parentOf[i] /= 2
 	}

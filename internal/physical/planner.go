@@ -17,7 +17,6 @@ const maxTopN = 100_000
 
 // Options is what planning needs beside the plan.
 type Options struct {
-	Settings   expr.Settings
 	Partitions int
 	// BroadcastBytes is the most input that a join's side may read and still be broadcast.
 	BroadcastBytes int64
