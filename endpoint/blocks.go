@@ -13,6 +13,7 @@ type RegisterBlockManager struct {
 	Executor scheduler.ExecutorID
 	Slave    rpc.Ref     // takes messages
 	Server   rpc.Address // streams blocks
+	UIPort   int         // of its metrics, on the same host; 0 if it serves none
 }
 
 // NewBlockManagerMaster returns BlockManagerMaster, which also streams the driver's own blocks.

@@ -36,7 +36,7 @@ func New(t testing.TB) *Harness {
 	h := &Harness{t: t, dir: t.TempDir(), now: time.Unix(0, 0)}
 	var err error
 	h.Session, err = gnista.NewSession(t.Context(), gnista.Config{
-		Master: "local[2]", Settings: map[string]string{"spark.sql.session.timeZone": "UTC"},
+		Master: "local[2]", Settings: map[string]string{"spark.sql.session.timeZone": "UTC", "spark.ui.enabled": "false"},
 		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	})
 	h.must(err)

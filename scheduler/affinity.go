@@ -39,7 +39,7 @@ func (s *Scheduler) homes(name string, n int) []ExecutorID {
 	}
 	load := map[ExecutorID]int{}
 	for i, id := range homes {
-		if e := s.byID[id]; e == nil || rebalance && load[id]*cores >= n*e.cores {
+		if e := s.byID[id]; e == nil || e.excluded || rebalance && load[id]*cores >= n*e.cores {
 			homes[i] = 0
 		} else {
 			load[id]++

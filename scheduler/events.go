@@ -83,12 +83,15 @@ type (
 	// Launch starts an attempt. Map outputs fetched under another Epoch may be stale for it.
 	Launch struct {
 		Attempt
-		Epoch int64
+		Epoch       int64
+		Speculative bool // the task has another live attempt
 	}
 	// Kill stops an attempt. Its core stays taken until an event reports its end.
 	Kill struct{ Attempt }
 	// Accept makes an attempt's result that of its task, in place of any earlier one.
 	Accept struct{ Attempt }
+	// Exclude says that an executor gets no tasks for a while.
+	Exclude struct{ Executor ExecutorID }
 	// EndJob gives a job's outcome. If it failed, Culprit is the attempt that exhausted a limit.
 	EndJob struct {
 		Job     JobID
@@ -102,6 +105,7 @@ type (
 func (Launch) action()     {}
 func (Kill) action()       {}
 func (Accept) action()     {}
+func (Exclude) action()    {}
 func (EndJob) action()     {}
 func (ReleaseJob) action() {}
 

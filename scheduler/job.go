@@ -22,6 +22,8 @@ const (
 
 type task struct {
 	attempt          AttemptID  // the live attempt, or the winner
+	twin             AttemptID  // a second live attempt, started because the first was slow
+	committer        AttemptID  // the live attempt that has been allowed to commit
 	output           ExecutorID // where the winner's shuffle output is; 0 if it wrote none
 	failures, losses int32
 	state            taskState
@@ -33,7 +35,9 @@ type stage struct {
 	tasks         []task
 	count         [lost + 1]int // tasks by state
 	fetchFailures map[ExecutorID]int
+	failedOn      map[int][]ExecutorID // by task
 	queue
+	pace
 }
 
 func (st *stage) setState(index int, state taskState) {
@@ -64,20 +68,24 @@ func (s *Scheduler) submit(ev JobSubmitted) {
 
 func (s *Scheduler) accept(a *attempt, wrote bool) {
 	st := a.job.stages[a.Stage]
+	s.killAttempts(st, a.Index)
 	st.setState(a.Index, done)
 	t := &st.tasks[a.Index]
-	if t.output = 0; wrote {
+	if t.attempt, t.output = a.ID, 0; wrote {
 		t.output = a.Executor
 	}
 	if aff := s.affinities[st.Affinity]; aff != nil && a.Index < len(aff.homes) {
 		aff.homes[a.Index] = a.Executor
 	}
 	s.out = append(s.out, Accept{a.Attempt})
+	s.timeTask(st, a)
+	s.blame(st, a)
 }
 
 func (s *Scheduler) fail(a *attempt, permanent bool) {
 	st := a.job.stages[a.Stage]
 	st.queued = false
+	s.noteFailure(st, a)
 	t := &st.tasks[a.Index]
 	if t.failures++; permanent || int(t.failures) >= s.cfg.MaxTaskFailures {
 		s.end(a.job, FailedInTask, a.Attempt)
@@ -182,13 +190,8 @@ func (s *Scheduler) discardDownstream(j *job, from int) {
 // restart makes all tasks of a stage pending, and kills their live attempts.
 func (s *Scheduler) restart(st *stage) {
 	st.queued = false
-	for i, t := range st.tasks {
-		if t.state == running {
-			a := s.attempts[t.attempt]
-			a.killed = true
-			s.out = append(s.out, Kill{a.Attempt})
-		}
-		st.setState(i, pending)
+	for i := range st.tasks {
+		s.killAttempts(st, i)
 	}
 }
 

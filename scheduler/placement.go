@@ -10,6 +10,7 @@ import (
 // changed them, which keeps failures simple and launches cheap.
 type queue struct {
 	queued   bool
+	retries  []int // that avoid the executors on which they failed
 	anywhere []int
 	at       map[ExecutorID][]int // tasks by the executor they prefer
 	since    time.Time            // of the last launch that honoured a preference
@@ -38,14 +39,23 @@ func (s *Scheduler) launchOne() bool {
 
 // ready reports whether a stage has pending tasks and all of their input.
 func (j *job) ready(st *stage) bool {
-	return !j.ended && st.count[pending] > 0 &&
-		!slices.ContainsFunc(st.Parents, func(p int) bool { return j.stages[p].count[done] < j.stages[p].Tasks })
+	return st.count[pending] > 0 && j.hasInput(st)
+}
+
+func (j *job) hasInput(st *stage) bool {
+	return !j.ended && !slices.ContainsFunc(st.Parents, func(p int) bool { return j.stages[p].count[done] < j.stages[p].Tasks })
 }
 
 // place takes a task from the stage's queue and picks an idle executor for it, if it may run now.
 func (s *Scheduler) place(st *stage) (index int, on *executor) {
 	if !st.queued {
 		s.enqueue(st)
+	}
+	for i, index := range st.retries {
+		if e := s.placeRetry(st.failedOn[index]); e != nil {
+			st.retries = slices.Delete(st.retries, i, i+1)
+			return index, e
+		}
 	}
 	if len(st.anywhere) > 0 {
 		index, st.anywhere = st.anywhere[0], st.anywhere[1:]
@@ -57,12 +67,14 @@ func (s *Scheduler) place(st *stage) (index int, on *executor) {
 			return st.take(e), e
 		}
 	}
-	if s.now.Before(st.since.Add(s.cfg.LocalityWait)) {
+	if !st.waitsForHome() || s.now.Before(st.since.Add(s.cfg.LocalityWait)) {
 		return 0, nil
 	}
 	longest := slices.MaxFunc(s.executors, func(a, b *executor) int { return cmp.Compare(len(st.at[a.id]), len(st.at[b.id])) })
 	return st.take(longest), s.idle[0]
 }
+
+func (st *stage) waitsForHome() bool { return st.count[pending] > len(st.retries) }
 
 func (q *queue) take(from *executor) int {
 	tasks := q.at[from.id]
@@ -79,6 +91,8 @@ func (s *Scheduler) enqueue(st *stage) {
 	for i, t := range st.tasks {
 		switch {
 		case t.state != pending:
+		case st.failedOn[i] != nil:
+			st.retries = append(st.retries, i)
 		case homes == nil:
 			st.anywhere = append(st.anywhere, i)
 		default:
@@ -89,10 +103,20 @@ func (s *Scheduler) enqueue(st *stage) {
 
 func (s *Scheduler) launch(j *job, at, index int, e *executor) {
 	s.last++
-	a := &attempt{Attempt: Attempt{s.last, j.id, at, index, e.id}, job: j, executor: e}
+	a := &attempt{Attempt: Attempt{s.last, j.id, at, index, e.id}, job: j, executor: e, start: s.now}
 	s.attempts[a.ID] = a
-	j.stages[at].setState(index, running)
-	j.stages[at].tasks[index].attempt = a.ID
+	st := j.stages[at]
+	t := &st.tasks[index]
+	speculative := t.state == running
+	if speculative {
+		t.twin = a.ID
+	} else {
+		st.setState(index, running)
+		t.attempt = a.ID
+	}
+	if !speculative && s.cfg.Speculation.Multiplier > 0 {
+		st.started = append(st.started, a)
+	}
 	j.running++
 	j.pool.running++
 	j.pool.served = a.ID
@@ -100,18 +124,30 @@ func (s *Scheduler) launch(j *job, at, index int, e *executor) {
 	if e.busy++; e.busy < e.cores {
 		s.idle = append(s.idle, e)
 	}
-	s.out = append(s.out, Launch{a.Attempt, j.epoch})
+	s.out = append(s.out, Launch{a.Attempt, j.epoch, speculative})
 }
 
-// NextTick returns when a Tick could launch a task that waits for its preferred executor.
+// NextTick returns when a Tick could launch a task: one that waits for its preferred executor, the
+// twin of a slow one, or any, on an executor whose exclusion ends.
 func (s *Scheduler) NextTick() (at time.Time, ok bool) {
+	consider := func(due time.Time) {
+		if !ok || due.Before(at) {
+			at, ok = due, true
+		}
+	}
+	if len(s.excluded) > 0 {
+		consider(s.excluded[0].until)
+	}
 	if len(s.idle) == 0 {
-		return at, false
+		return at, ok
 	}
 	for _, j := range s.jobs {
 		for _, st := range j.stages {
-			if due := st.since.Add(s.cfg.LocalityWait); j.ready(st) && (!ok || due.Before(at)) {
-				at, ok = due, true
+			if j.ready(st) && st.waitsForHome() {
+				consider(st.since.Add(s.cfg.LocalityWait))
+			}
+			if slow, _ := s.nextSlow(j, st); slow != nil {
+				consider(slow.start.Add(st.limit))
 			}
 		}
 	}

@@ -2,8 +2,8 @@
 // state machine without goroutines, locks, I/O or a clock: equal events give equal actions.
 //
 // Invariant: when a job succeeds, the last accepted attempts of its tasks fit together: each read
-// its parents' accepted output, or that of a determinate twin. A task has at most one live attempt,
-// and an executor never has more attempts than cores.
+// its parents' accepted output, or that of a determinate twin. A task has at most two live attempts,
+// of which one may commit, and an executor never has more attempts than cores.
 //
 // The package serves Gnista's own driver. Programs that run jobs have no need of it.
 package scheduler
@@ -20,6 +20,8 @@ type Config struct {
 	MaxTaskLosses    int           // attempts of one task that went down with their executor
 	MaxFetchFailures int           // failed fetches of one stage from one executor
 	LocalityWait     time.Duration // how long tasks wait for the executor they prefer
+	Speculation      Speculation
+	Exclusion        Exclusion
 }
 
 // Scheduler is the state machine. It is not safe for concurrent use.
@@ -28,7 +30,8 @@ type Scheduler struct {
 	now time.Time
 	out []Action
 
-	executors []*executor // in the order of their joining
+	executors []*executor // those that get tasks, in the order of their joining
+	excluded  []*executor // the others, the first to return first
 	byID      map[ExecutorID]*executor
 	idle      []*executor // those with a free core, the next to be served first
 	joins     int         // executors ever added
@@ -43,6 +46,9 @@ type Scheduler struct {
 type executor struct {
 	id          ExecutorID
 	cores, busy int
+	failures    []time.Time // that it has been blamed for
+	excluded    bool
+	until       time.Time
 }
 
 type pool struct {
@@ -56,6 +62,7 @@ type attempt struct {
 	Attempt
 	job      *job
 	executor *executor
+	start    time.Time
 	killed   bool
 }
 
@@ -94,17 +101,34 @@ func (s *Scheduler) Step(now time.Time, ev Event, out []Action) []Action {
 	case FetchFailed:
 		s.finish(ev.Attempt, func(a *attempt) { s.failFetch(a, ev) })
 	}
-	for len(s.idle) > 0 && s.launchOne() {
+	s.readmit()
+	for len(s.idle) > 0 && (s.launchOne() || s.speculateOne()) {
 	}
 	out, s.out = s.out, nil
 	return out
 }
 
-// CanCommit reports whether an attempt may commit its task's output. Only the task's live attempt
-// may, so one is allowed at a time, and another only after that one has ended or been given up.
-func (s *Scheduler) CanCommit(id AttemptID) bool {
+// Wanted reports whether an attempt runs and has not been given up.
+func (s *Scheduler) Wanted(id AttemptID) bool {
 	a := s.attempts[id]
 	return a != nil && !a.killed
+}
+
+// CanCommit reports whether an attempt may commit its task's output. The first live attempt that asks
+// may, and another only after that one has ended or been given up. One that is refused is given up.
+func (s *Scheduler) CanCommit(id AttemptID) bool {
+	if !s.Wanted(id) {
+		return false
+	}
+	a := s.attempts[id]
+	t := &a.job.stages[a.Stage].tasks[a.Index]
+	if t.committer == 0 {
+		t.committer = id
+	} else if t.committer != id {
+		s.detach(a)
+		a.killed = true
+	}
+	return !a.killed
 }
 
 func (s *Scheduler) addExecutor(ev ExecutorAdded) {
@@ -112,8 +136,21 @@ func (s *Scheduler) addExecutor(ev ExecutorAdded) {
 		return
 	}
 	e := &executor{id: ev.Executor, cores: ev.Cores}
-	s.executors, s.idle, s.byID[e.id] = append(s.executors, e), append(s.idle, e), e
+	s.byID[e.id] = e
+	s.admit(e)
+}
+
+func (s *Scheduler) admit(e *executor) {
+	s.executors = append(s.executors, e)
+	if e.busy < e.cores {
+		s.idle = append(s.idle, e)
+	}
 	s.joins++
+	s.requeue()
+}
+
+// requeue has the tasks that prefer an executor choose again.
+func (s *Scheduler) requeue() {
 	for _, j := range s.jobs {
 		for _, st := range j.stages {
 			st.queued = st.queued && st.Affinity == ""
@@ -143,7 +180,7 @@ func (s *Scheduler) loseExecutor(id ExecutorID) {
 	for _, a := range live {
 		s.lose(a)
 	}
-	s.executors, s.idle = remove(s.executors, e), remove(s.idle, e)
+	s.executors, s.idle, s.excluded = remove(s.executors, e), remove(s.idle, e), remove(s.excluded, e)
 	for _, jobID := range slices.Sorted(maps.Keys(s.jobs)) {
 		j := s.jobs[jobID]
 		j.loseOutputs(id)
@@ -163,23 +200,49 @@ func (s *Scheduler) finish(id AttemptID, outcome func(*attempt)) {
 	s.settle(a.job)
 }
 
-// vacate removes an attempt. If it was live, its task is pending again.
+// vacate removes an attempt.
 func (s *Scheduler) vacate(id AttemptID) *attempt {
 	a := s.attempts[id]
 	if a == nil {
 		return nil
 	}
 	delete(s.attempts, id)
-	if a.executor.busy == a.executor.cores {
+	if a.executor.busy == a.executor.cores && !a.executor.excluded {
 		s.idle = append(s.idle, a.executor)
 	}
 	a.executor.busy--
 	a.job.pool.running--
 	a.job.running--
 	if !a.killed {
-		a.job.stages[a.Stage].setState(a.Index, pending)
+		s.detach(a)
 	}
 	return a
+}
+
+// detach takes a live attempt from its task, which is pending again unless it has another.
+func (s *Scheduler) detach(a *attempt) {
+	st := a.job.stages[a.Stage]
+	t := &st.tasks[a.Index]
+	if t.committer == a.ID {
+		t.committer = 0
+	}
+	if t.attempt == a.ID {
+		t.attempt = t.twin
+	}
+	if t.twin = 0; t.attempt == 0 {
+		st.setState(a.Index, pending)
+	}
+}
+
+// killAttempts leaves a task pending, without a live attempt.
+func (s *Scheduler) killAttempts(st *stage, index int) {
+	for t := &st.tasks[index]; t.state == running; {
+		a := s.attempts[t.attempt]
+		s.detach(a)
+		a.killed = true
+		s.out = append(s.out, Kill{a.Attempt})
+	}
+	st.setState(index, pending)
 }
 
 func remove[T comparable](list []T, item T) []T {

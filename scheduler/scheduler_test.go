@@ -23,7 +23,16 @@ func TestTranscripts(t *testing.T) {
 				return n
 			}
 			var ev Event
+			if d.HasArg("at") {
+				now = start.Add(time.Duration(arg("at")) * time.Second)
+			}
 			switch d.Cmd {
+			case "speculate":
+				s.cfg.Speculation = Speculation{Quantile: 0.5, Multiplier: 3, MinRuntime: time.Second}
+				return ""
+			case "exclude":
+				s.cfg.Exclusion = Exclusion{MaxFailedTasks: 2, Timeout: time.Minute}
+				return ""
 			case "add":
 				ev = ExecutorAdded{ExecutorID(arg("e")), arg("cores")}
 			case "lose":
@@ -41,7 +50,7 @@ func TestTranscripts(t *testing.T) {
 			case "fetch-failed":
 				ev = FetchFailed{AttemptID(arg("a")), arg("parent"), arg("map"), AttemptID(arg("source"))}
 			case "tick":
-				ev, now = Tick{}, start.Add(time.Duration(arg("at"))*time.Second)
+				ev = Tick{}
 			case "can-commit":
 				return fmt.Sprint(s.CanCommit(AttemptID(arg("a"))))
 			case "outputs":
@@ -90,7 +99,12 @@ func show(action Action) string {
 	}
 	switch a := action.(type) {
 	case Launch:
+		if a.Speculative {
+			return "launch twin " + attempt(a.Attempt)
+		}
 		return "launch " + attempt(a.Attempt)
+	case Exclude:
+		return fmt.Sprint("exclude e", a.Executor)
 	case Kill:
 		return "kill " + attempt(a.Attempt)
 	case Accept:
@@ -102,22 +116,4 @@ func show(action Action) string {
 		return fmt.Sprintf("job %d %s", a.Job, a.Outcome)
 	}
 	return fmt.Sprint("release job ", action.(ReleaseJob).Job)
-}
-
-// BenchmarkLargeStage reports tasks a second with 1,000 executors and a stage of 100,000 tasks.
-func BenchmarkLargeStage(b *testing.B) {
-	const tasks = 100_000
-	for b.Loop() {
-		s := New(testConfig)
-		for id := range ExecutorID(1000) {
-			s.Step(time.Time{}, ExecutorAdded{id + 1, 4}, nil)
-		}
-		todo := s.Step(time.Time{}, JobSubmitted{Job: 1, Stages: []Stage{{Tasks: tasks}}}, nil)
-		for i := 0; i < len(todo); i++ {
-			if l, ok := todo[i].(Launch); ok {
-				todo = s.Step(time.Time{}, TaskSucceeded{l.ID, true}, todo)
-			}
-		}
-	}
-	b.ReportMetric(float64(tasks*b.N)/b.Elapsed().Seconds(), "tasks/s")
 }

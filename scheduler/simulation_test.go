@@ -29,8 +29,8 @@ type world struct {
 
 type simAttempt struct {
 	Attempt
-	killed, hasRead bool
-	input           uint64
+	killed, hasRead, mayCommit bool
+	input                      uint64
 }
 
 type simJob struct {
@@ -43,7 +43,7 @@ type simJob struct {
 func TestSimulatedHistories(t *testing.T) {
 	for seed := range uint64(3000) {
 		first := simulate(t, seed)
-		if seed%10 == 0 && !slices.Equal(first, simulate(t, seed)) {
+		if seed%11 == 0 && !slices.Equal(first, simulate(t, seed)) {
 			t.Errorf("equal events gave other actions")
 		}
 		if t.Failed() {
@@ -54,8 +54,15 @@ func TestSimulatedHistories(t *testing.T) {
 
 func simulate(t *testing.T, seed uint64) []Action {
 	const plenty = 1 << 20
+	cfg := Config{MaxTaskFailures: plenty, MaxTaskLosses: plenty, MaxFetchFailures: plenty, LocalityWait: time.Second}
+	if seed&1 != 0 {
+		cfg.Speculation = Speculation{Quantile: 0.3, Multiplier: 1.5}
+	}
+	if seed&2 != 0 {
+		cfg.Exclusion = Exclusion{MaxFailedTasks: 1, Timeout: 5 * time.Second}
+	}
 	w := &world{
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), s: New(Config{plenty, plenty, plenty, time.Second}),
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), s: New(cfg),
 		cores: map[ExecutorID]int{}, output: map[AttemptID]uint64{},
 	}
 	w.addExecutor()
@@ -75,7 +82,7 @@ func simulate(t *testing.T, seed uint64) []Action {
 			t.Errorf("job %d: %s, released %v", i+1, j.outcome, j.release)
 		}
 	}
-	if len(w.s.attempts)+len(w.s.pools) > 0 || len(w.s.idle) != len(w.cores) {
+	if len(w.s.attempts)+len(w.s.pools) > 0 || len(w.s.idle)+len(w.s.excluded) != len(w.cores) {
 		t.Error("the scheduler holds on to something")
 	}
 	return w.trace
@@ -109,8 +116,13 @@ func (w *world) progress() {
 	case len(w.cores) == 0:
 		w.addExecutor()
 	case waits && (len(w.running) == 0 || w.random.IntN(8) == 0):
-		w.now = at
+		if at.After(w.now) {
+			w.now = at
+		}
 		w.step(Tick{})
+		if next, ok := w.s.NextTick(); ok && !next.After(w.now) {
+			w.t.Error("the scheduler asks for ticks that change nothing")
+		}
 	case len(w.running) > 0:
 		w.advance(w.running[w.random.IntN(len(w.running))])
 	}
@@ -150,9 +162,21 @@ func (w *world) submit() {
 	w.step(JobSubmitted{JobID(len(w.jobs)), fmt.Sprint(w.random.IntN(2)), j.stages})
 }
 
-// advance lets an attempt read its input or, if it has, finish.
+// advance lets an attempt read its input, ask whether it may commit, or finish.
 func (w *world) advance(a *simAttempt) {
 	st := w.jobs[a.Job-1].stages[a.Stage]
+	if a.hasRead && !a.mayCommit && w.random.IntN(2) == 0 {
+		if a.mayCommit = w.s.CanCommit(a.ID); !a.mayCommit {
+			a.killed = true
+			w.report(a, func(id AttemptID) Event { return TaskFailed{Attempt: id} })
+		}
+		for _, other := range w.twins(a.Attempt) {
+			if other.mayCommit && a.mayCommit {
+				w.t.Errorf("%v and its twin may both commit", a.Attempt)
+			}
+		}
+		return
+	}
 	if a.hasRead {
 		w.output[a.ID] = compute(st, a.ID, a.input)
 		w.report(a, func(id AttemptID) Event { return TaskSucceeded{id, true} })
@@ -195,7 +219,7 @@ func (w *world) step(ev Event) {
 		w.trace = append(w.trace, action)
 		switch a := action.(type) {
 		case Launch:
-			w.launch(a.Attempt)
+			w.launch(a)
 		case Kill:
 			w.running[slices.IndexFunc(w.running, func(r *simAttempt) bool { return r.ID == a.ID })].killed = true
 		case Accept:
@@ -209,20 +233,31 @@ func (w *world) step(ev Event) {
 		}
 	}
 	for _, a := range w.running {
-		if w.s.CanCommit(a.ID) == a.killed {
-			w.t.Errorf("attempt %d: killed is %v, and so is CanCommit", a.ID, a.killed)
+		if w.s.Wanted(a.ID) == a.killed {
+			w.t.Errorf("attempt %d: killed is %v, and so is Wanted", a.ID, a.killed)
 		}
 	}
 }
 
-func (w *world) launch(a Attempt) {
+// twins returns the other live attempts of a's task.
+func (w *world) twins(a Attempt) (others []*simAttempt) {
+	for _, r := range w.running {
+		if !r.killed && r.ID != a.ID && r.Job == a.Job && r.Stage == a.Stage && r.Index == a.Index {
+			others = append(others, r)
+		}
+	}
+	return others
+}
+
+func (w *world) launch(l Launch) {
+	a := l.Attempt
+	if twins := w.twins(a); l.Speculative != (len(twins) > 0) || len(twins) > 1 || l.Speculative && twins[0].Executor == a.Executor {
+		w.t.Errorf("%+v has the twins %v", l, twins)
+	}
 	busy := 0
 	for _, r := range w.running {
 		if r.Executor == a.Executor {
 			busy++
-		}
-		if !r.killed && r.Job == a.Job && r.Stage == a.Stage && r.Index == a.Index {
-			w.t.Errorf("%v has a live twin", a)
 		}
 	}
 	if busy >= w.cores[a.Executor] {

@@ -15,8 +15,6 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/gnista-io/gnista/blockmanager"
 	"github.com/gnista-io/gnista/endpoint"
 	"github.com/gnista-io/gnista/internal/conf"
@@ -140,9 +138,6 @@ func (c *Cluster) URL() string {
 	}
 	return c.driver.env.Ref(c.driver.env.Address(), endpoint.DriverEndpoint).String()
 }
-
-// Metrics returns the metrics of the driver's RPC.
-func (c *Cluster) Metrics() prometheus.Collector { return c.driver.env.Metrics() }
 
 // BroadcastID names data that every task may read. It is never 0.
 type BroadcastID int64

@@ -15,17 +15,20 @@ import (
 	"github.com/gnista-io/gnista/endpoint"
 	"github.com/gnista-io/gnista/heartbeat"
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/ui"
 	"github.com/gnista-io/gnista/rpc"
 	"github.com/gnista-io/gnista/scheduler"
 )
 
 // The driver owns the clock and the RPC around the scheduler. Nothing waits while it holds its lock.
 type driver struct {
-	conf   conf.Conf
-	log    *slog.Logger
-	env    *rpc.Env
-	blocks *blockmanager.Manager
-	remote bool // its executors are other processes
+	conf    conf.Conf
+	log     *slog.Logger
+	env     *rpc.Env
+	blocks  *blockmanager.Manager
+	remote  bool // its executors are other processes
+	metrics *driverMetrics
+	ui      *ui.Server // nil if turned off
 
 	lastBroadcast atomic.Int64
 	goroutines    sync.WaitGroup
@@ -39,6 +42,7 @@ type driver struct {
 	detector     *heartbeat.Detector[scheduler.ExecutorID]
 	expiry       *time.Timer
 	members      map[scheduler.ExecutorID]*member
+	lost         []executorStatus
 	changed      chan struct{} // closed and replaced when members or unusable changes
 	runs         map[scheduler.JobID]*run
 	attempts     map[scheduler.AttemptID]scheduler.Attempt // launched and not yet reported
@@ -62,19 +66,18 @@ func newDriver(o Options, remote bool) (*driver, error) {
 	}
 	d := &driver{
 		conf: c, log: o.Logger, env: env, blocks: blocks, remote: remote,
-		scheduler: scheduler.New(scheduler.Config{
-			MaxTaskFailures:  conf.TaskMaxFailures.Get(c),
-			MaxTaskLosses:    conf.TaskMaxExecutorLosses.Get(c),
-			MaxFetchFailures: conf.StageMaxAttempts.Get(c),
-			LocalityWait:     conf.LocalityWait.Get(c),
-		}),
-		detector: heartbeat.NewDetector[scheduler.ExecutorID](conf.NetworkTimeout.Get(c)),
-		members:  map[scheduler.ExecutorID]*member{},
-		changed:  make(chan struct{}),
-		runs:     map[scheduler.JobID]*run{},
-		attempts: map[scheduler.AttemptID]scheduler.Attempt{},
+		scheduler: scheduler.New(schedulerConfig(c)),
+		detector:  heartbeat.NewDetector[scheduler.ExecutorID](conf.NetworkTimeout.Get(c)),
+		members:   map[scheduler.ExecutorID]*member{},
+		changed:   make(chan struct{}),
+		runs:      map[scheduler.JobID]*run{},
+		attempts:  map[scheduler.AttemptID]scheduler.Attempt{},
 	}
-	if err := d.register(); err != nil {
+	d.metrics = newDriverMetrics(d)
+	if err = d.register(); err == nil {
+		err = d.startUI()
+	}
+	if err != nil {
 		env.Close()
 		return nil, err
 	}
@@ -82,6 +85,24 @@ func newDriver(o Options, remote bool) (*driver, error) {
 		d.expire()
 	}
 	return d, nil
+}
+
+func schedulerConfig(c conf.Conf) scheduler.Config {
+	cfg := scheduler.Config{
+		MaxTaskFailures:  conf.TaskMaxFailures.Get(c),
+		MaxTaskLosses:    conf.TaskMaxExecutorLosses.Get(c),
+		MaxFetchFailures: conf.StageMaxAttempts.Get(c),
+		LocalityWait:     conf.LocalityWait.Get(c),
+	}
+	if conf.Speculation.Get(c) {
+		cfg.Speculation = scheduler.Speculation{
+			Quantile: conf.SpeculationQuantile.Get(c), Multiplier: conf.SpeculationMultiplier.Get(c), MinRuntime: conf.SpeculationMinRuntime.Get(c),
+		}
+	}
+	if conf.ExcludeOnFailure.Get(c) {
+		cfg.Exclusion = scheduler.Exclusion{MaxFailedTasks: conf.ExcludeAfterTasks.Get(c), Timeout: conf.ExcludeTimeout.Get(c)}
+	}
+	return cfg
 }
 
 func (d *driver) register() error {
@@ -124,6 +145,12 @@ func (d *driver) stepWith(ev scheduler.Event, result []byte, cause error) {
 			m, r := d.members[a.Executor], d.runs[a.Job]
 			d.attempts[a.ID], r.ranOn[m] = a.Attempt, struct{}{}
 			d.post(m, m.backend, r.launchMessage(a))
+			if a.Speculative {
+				r.speculated = true
+				d.metrics.speculative.Inc()
+			}
+		case scheduler.Exclude:
+			d.exclude(d.members[a.Executor])
 		case scheduler.Kill:
 			m := d.members[a.Executor]
 			d.post(m, m.backend, endpoint.KillTask{Attempt: a.ID})
@@ -174,7 +201,17 @@ func (d *driver) StatusUpdate(u endpoint.StatusUpdate) {
 		return
 	}
 	delete(d.attempts, a.ID)
-	wanted := d.scheduler.CanCommit(a.ID)
+	wanted := d.scheduler.Wanted(a.ID)
+	switch m := d.members[a.Executor]; {
+	case !wanted:
+		d.metrics.tasks["killed"].Inc()
+	case u.Failure != nil:
+		m.failed++
+		d.metrics.tasks["failed"].Inc()
+	default:
+		m.succeeded++
+		d.metrics.tasks["succeeded"].Inc()
+	}
 	switch f := u.Failure; {
 	case f != nil:
 		r := d.runs[a.Job]
@@ -284,6 +321,9 @@ func (d *driver) close() error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		_ = d.await(ctx, func() (bool, error) { return len(d.members) == 0, nil })
 		cancel()
+	}
+	if d.ui != nil {
+		_ = d.ui.Close()
 	}
 	d.env.Close()
 	d.mu.Lock()

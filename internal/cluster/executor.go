@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -32,6 +33,7 @@ type executor struct {
 	driver  rpc.Address
 	tasks   sync.WaitGroup
 	fetches singleflight.Group
+	metrics *executorMetrics
 
 	// These are set before the executor says that it is ready, and not changed after.
 	id          scheduler.ExecutorID
@@ -40,6 +42,7 @@ type executor struct {
 	transfer    *rpc.Env // serves and fetches blocks; nil inside the driver, whose blocks are its own
 	directBytes int
 	runner      Runner
+	uiPort      int // 0 if it serves nothing
 
 	mu         sync.Mutex
 	running    map[scheduler.AttemptID]context.CancelFunc
@@ -55,6 +58,7 @@ func newExecutor(ctx context.Context, control *rpc.Env, driver rpc.Address) *exe
 		broadcasts: map[BroadcastID]struct{}{},
 	}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.metrics = newExecutorMetrics(x)
 	return x
 }
 
@@ -65,6 +69,9 @@ func (c *Cluster) startLocal(ctx context.Context, o Options) error {
 	}
 	x := newExecutor(context.WithoutCancel(ctx), c.driver.env, rpc.Address{})
 	c.stop, x.blocks = x.close, c.driver.blocks
+	if server := c.UI(); server != nil {
+		server.Register(x.metrics.collectors...)
+	}
 	if _, err := x.register(endpoint.LocalEndpoint, 0, c.master.Cores); err != nil {
 		return err
 	}
@@ -97,7 +104,7 @@ func (x *executor) start(newRunner NewRunner, info Executor) error {
 	if err != nil {
 		return err
 	}
-	m := endpoint.RegisterBlockManager{Executor: x.id, Slave: slave}
+	m := endpoint.RegisterBlockManager{Executor: x.id, Slave: slave, UIPort: x.uiPort}
 	if x.transfer != nil {
 		m.Server = x.transfer.Address()
 	}
@@ -122,7 +129,9 @@ func (x *executor) LaunchTask(m endpoint.LaunchTask) {
 	ctx, cancel := context.WithCancel(x.ctx)
 	x.running[m.Attempt.ID] = cancel
 	x.tasks.Go(func() {
+		start := time.Now()
 		update := x.run(ctx, m)
+		x.metrics.taskSeconds.Observe(time.Since(start).Seconds())
 		cancel()
 		x.mu.Lock()
 		delete(x.running, m.Attempt.ID)

@@ -63,6 +63,7 @@ type run struct {
 	broadcasts []BroadcastID
 	results    [][][]byte
 	ranOn      map[*member]struct{}
+	speculated bool
 
 	err      error
 	ended    chan struct{} // closed once err or results is final
@@ -89,7 +90,9 @@ func (c *Cluster) RunJob(ctx context.Context, job Job) (*JobResult, error) {
 		c.driver.cancel(r, context.Cause(ctx))
 		c.driver.mu.Unlock()
 	}
-	awaitAtMost(r.released, killGrace)
+	if r.err != nil || !r.speculated { // to wait for a slow attempt that lost would undo the gain
+		awaitAtMost(r.released, killGrace)
+	}
 	if r.err != nil {
 		return nil, r.err
 	}

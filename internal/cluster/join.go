@@ -134,6 +134,7 @@ func join(ctx context.Context, o joinOptions, log *slog.Logger, newRunner NewRun
 	if _, err := x.transfer.Register(endpoint.BlockManagerSlave, endpoint.NewBlockServer(x.blocks)); err != nil {
 		return err
 	}
+	defer x.startUI(c, log)()
 	defer x.close()
 	if err := x.start(newRunner, Executor{Cores: o.Cores, Conf: c, Logger: log}); err != nil {
 		return err
@@ -167,6 +168,12 @@ func findDriver(ctx context.Context, env *rpc.Env, o joinOptions, log *slog.Logg
 // sendHeartbeats goes by the driver's settings, since it is the driver that judges them.
 func (x *executor) sendHeartbeats(c conf.Conf) {
 	x.Stop(heartbeat.Send(x.ctx, conf.HeartbeatInterval.Get(c), conf.NetworkTimeout.Get(c), func(ctx context.Context) (bool, error) {
-		return rpc.Ask[bool](ctx, x.at(endpoint.HeartbeatReceiver), endpoint.Heartbeat{Executor: x.id})
+		live, err := rpc.Ask[bool](ctx, x.at(endpoint.HeartbeatReceiver), endpoint.Heartbeat{Executor: x.id})
+		if live {
+			x.metrics.heartbeats["ok"].Inc()
+		} else {
+			x.metrics.heartbeats["failed"].Inc()
+		}
+		return live, err
 	}))
 }

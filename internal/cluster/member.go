@@ -15,13 +15,17 @@ import (
 // A member is an executor as the driver knows it. It is expected (if the driver launched it), then
 // registered, then ready, and at last gone, for good. The driver's lock guards it.
 type member struct {
-	id             scheduler.ExecutorID
-	cores, pid     int         // 0 until it has registered
-	peer           rpc.Address // of its connection
-	server         rpc.Address // of its blocks
-	backend, slave rpc.Ref
-	ready          bool
-	up, gone       chan struct{}
+	id                scheduler.ExecutorID
+	cores, pid        int         // 0 until it has registered
+	peer              rpc.Address // of its connection
+	server            rpc.Address // of its blocks
+	backend, slave    rpc.Ref
+	ready             bool
+	byHand            bool // nobody replaces it
+	uiPort            int
+	joined            time.Time
+	succeeded, failed int64 // attempts
+	up, gone          chan struct{}
 
 	// mail waits here so that the driver never waits for a slow executor. The executor's cores
 	// bound its launches and kills, and its expiry bounds the rest.
@@ -58,6 +62,7 @@ func (d *driver) RegisterExecutor(r endpoint.RegisterExecutor, from rpc.Address)
 		return reply, fmt.Errorf("the driver does not expect executor %d", r.ID)
 	}
 	m.cores, m.pid, m.peer, m.backend = r.Cores, r.PID, from, r.Backend
+	m.byHand, m.joined = r.ID == 0, time.Now()
 	d.detector.Add(m.id, time.Now())
 	settings := d.conf.With(nil)
 	delete(settings, conf.AuthSecret.Key)
@@ -72,7 +77,7 @@ func (d *driver) registerBlockManager(r endpoint.RegisterBlockManager) error {
 	if m == nil {
 		return fmt.Errorf("the driver has given up executor %d", r.Executor)
 	}
-	m.slave, m.server = r.Slave, r.Server
+	m.slave, m.server, m.uiPort = r.Slave, r.Server, r.UIPort
 	return nil
 }
 
@@ -111,6 +116,7 @@ func (d *driver) Disconnected(peer rpc.Address, cause error) {
 func (d *driver) beat(id scheduler.ExecutorID) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.metrics.heartbeats.Inc()
 	return d.detector.Beat(id, time.Now())
 }
 
@@ -140,10 +146,12 @@ func (d *driver) remove(m *member, cause error) {
 	for id, a := range d.attempts {
 		if a.Executor == m.id {
 			delete(d.attempts, id)
+			d.metrics.tasks["lost"].Inc()
 		}
 	}
 	if m.ready && d.unusable == nil {
 		d.log.Warn("executor lost", "executor", m.id, "cause", cause)
+		d.noteLost(m, cause)
 		for _, other := range d.members {
 			if other.ready {
 				d.post(other, other.slave, endpoint.RemoveBlockManager{Server: m.server})
@@ -158,6 +166,20 @@ func (d *driver) remove(m *member, cause error) {
 			d.env.Disconnect(m.server)
 		})
 	}
+}
+
+// exclude is called with d.mu held, in the midst of the scheduler's actions.
+func (d *driver) exclude(m *member) {
+	d.metrics.excluded.Inc()
+	d.log.Warn("executor excluded: tasks failed there and succeeded elsewhere", "executor", m.id)
+	if m.byHand || !conf.KillExcluded.Get(d.conf) {
+		return
+	}
+	d.goroutines.Go(func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.remove(m, fmt.Errorf("it was excluded, and is replaced as %s says", conf.KillExcluded.Key))
+	})
 }
 
 // post sends a message to one of an executor's endpoints, in order. The caller holds d.mu.

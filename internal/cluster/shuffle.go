@@ -132,6 +132,7 @@ func (r *shuffleRead) deliver(mapIndex int, blocks func(yield func(Block, error)
 		if err != nil || r.ctx.Err() != nil {
 			return r.failed(mapIndex, err)
 		}
+		r.task.x.metrics.shuffle["read"].Add(float64(b.Size()))
 		if err := r.each(b); err != nil {
 			return err
 		}

@@ -39,6 +39,7 @@ func (t *Task) WriteShuffle(partition int, b Block) error {
 	if partition < 0 || partition >= t.launch.Partitions {
 		return &TaskError{Permanent: true, Message: fmt.Sprintf("stage %d has %d partitions and cannot write to partition %d", t.Stage, t.launch.Partitions, partition)}
 	}
+	t.x.metrics.shuffle["written"].Add(float64(b.Size()))
 	return t.out.Write(partition, b)
 }
 

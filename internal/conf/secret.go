@@ -16,25 +16,31 @@ const maxSecretBytes = 64 << 10
 // SharedSecret returns the secret for authentication from the first source that has one: the
 // setting, the file, the environment. It is empty if none has. Blanks around it do not count.
 func SharedSecret(c Conf) (string, error) {
-	if secret := AuthSecret.Get(c); secret != "" {
-		return secret, nil
+	secret, err := SecretFrom(c, AuthSecret, AuthSecretFile)
+	if secret == "" && err == nil {
+		secret = strings.TrimSpace(os.Getenv(SecretVariable))
 	}
-	path := AuthSecretFile.Get(c)
-	if path == "" {
-		return strings.TrimSpace(os.Getenv(SecretVariable)), nil
+	return secret, err
+}
+
+// SecretFrom returns the value of a setting or, if that is empty, what the file of another holds, if that names one.
+func SecretFrom(c Conf, value, file *Setting[string]) (string, error) {
+	path := file.Get(c)
+	if secret := value.Get(c); secret != "" || path == "" {
+		return secret, nil
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", AuthSecretFile.Key, err)
+		return "", fmt.Errorf("%s: %w", file.Key, err)
 	}
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, maxSecretBytes+1))
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", AuthSecretFile.Key, err)
+		return "", fmt.Errorf("%s: %w", file.Key, err)
 	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	if secret == "" || len(text) > maxSecretBytes {
-		return "", fmt.Errorf("%s: %s must hold a secret of 1 to %d bytes", AuthSecretFile.Key, path, maxSecretBytes)
+		return "", fmt.Errorf("%s: %s must hold a secret of 1 to %d bytes", file.Key, path, maxSecretBytes)
 	}
 	return secret, nil
 }

@@ -37,3 +37,23 @@ var (
 	MaxDirectResultSize = cluster.Bytes("spark.task.maxDirectResultSize", "1m",
 		"A task's result or payload above this size travels as a block, apart from control messages.", Byte).Where(NotNegative)
 )
+
+// Settings for slow and failing executors.
+var (
+	Speculation = cluster.Bool("spark.speculation", "false",
+		"Whether a slow task gets a second attempt on another executor. The first to finish counts.")
+	SpeculationQuantile = cluster.Float("spark.speculation.quantile", "0.9",
+		"The share of a stage's tasks that must have finished before any counts as slow.").Where(Between(0.0, 1.0))
+	SpeculationMultiplier = cluster.Float("spark.speculation.multiplier", "3",
+		"How many times their median time makes a task slow.").Where(Positive)
+	SpeculationMinRuntime = cluster.Duration("spark.speculation.minTaskRuntime", "100ms",
+		"No task is slow before it has run so long.", time.Millisecond).Where(NotNegative)
+	ExcludeOnFailure = cluster.Bool("spark.excludeOnFailure.enabled", "true",
+		"Whether a failed task is tried on another executor, and executors on which tasks fail are excluded. Spark's default is false.")
+	ExcludeAfterTasks = cluster.Int("spark.excludeOnFailure.application.maxFailedTasksPerExecutor", "2",
+		"How many tasks must have failed on an executor, and then succeeded elsewhere, to exclude it.").Where(Positive)
+	ExcludeTimeout = cluster.Duration("spark.excludeOnFailure.timeout", "1h",
+		"How long such a failure counts, and how long an exclusion lasts.", time.Millisecond).Where(Positive)
+	KillExcluded = cluster.Bool("spark.excludeOnFailure.killExcludedExecutors", "true",
+		"Whether an excluded executor is replaced, unless it was started by hand. Spark's default is false.")
+)

@@ -38,8 +38,9 @@ func (a *attempt) run() (err error) {
 	t := &exec.Task{
 		Ctx: a.ctx, Host: a, Memory: a.runner.taskMemory, Mode: a.plan.Mode,
 		Functions: function.Context{Settings: a.plan.Settings, Now: a.stage.Now, Partition: a.task.Index},
-		Batch:     a.stage.Batch, Watermarks: a.stage.Watermarks, MaxEventTime: a.stage.MaxEventTime,
+		Batch:     a.stage.Batch, Watermarks: a.stage.Watermarks, MaxEventTime: a.stage.MaxEventTime, Numbers: a.plan.numbers,
 	}
+	t.Charge(a.plan.exchanges[a.stage.Exchange])
 	switch top := a.plan.exchanges[a.stage.Exchange].(type) {
 	case *physical.Shuffle:
 		err = t.WriteShuffle(top, func(partition int, b *vector.Batch) error { return a.task.WriteShuffle(partition, b) })
@@ -48,15 +49,18 @@ func (a *attempt) run() (err error) {
 	default:
 		err = t.Run(a.plan.Root, a.output)
 	}
-	if a.result.Stats = t.Stats; err == nil {
-		err = a.finish()
+	if err == nil {
+		err = a.finish(t)
 	}
+	t.Charge(nil)
+	t.Count(nil, exec.OperatorStats{Rows: a.result.OutputRows})
+	a.result.Stats = t.Stats
 	succeeded = err == nil
 	return err
 }
 
 // finish makes state and output durable, though not visible.
-func (a *attempt) finish() (err error) {
+func (a *attempt) finish(t *exec.Task) (err error) {
 	if len(a.writers) > 0 && a.stage.Exchange == 0 {
 		if err := a.task.CanCommit(a.ctx); err != nil {
 			return err
@@ -64,11 +68,13 @@ func (a *attempt) finish() (err error) {
 	}
 	for id, store := range a.stores {
 		start := time.Now()
+		t.Charge(a.plan.keepers[id])
 		if a.result.Versions[id], err = store.Finish(); err != nil {
 			return err
 		}
-		a.result.AddStore(id, exec.StoreStats{CommitTime: time.Since(start)})
+		t.Stats.AddStore(id, exec.StoreStats{CommitTime: time.Since(start)})
 	}
+	t.Charge(nil)
 	for output, writer := range a.writers {
 		pending, err := writer.Finish()
 		if err != nil {

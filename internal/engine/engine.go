@@ -16,6 +16,7 @@ import (
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/monitor"
 )
 
 // Options is what an application starts with.
@@ -30,6 +31,7 @@ type Options struct {
 type Engine struct {
 	options Options
 	cluster *cluster.Cluster
+	monitor *monitor.Monitor
 
 	mu     sync.Mutex
 	lastID int64
@@ -43,7 +45,23 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{options: options, cluster: c, live: map[int64]bool{}, held: map[string]*HeldTable{}}, nil
+	e := &Engine{options: options, cluster: c, monitor: monitor.New(), live: map[int64]bool{}, held: map[string]*HeldTable{}}
+	if server := c.UI(); server != nil {
+		server.Register(e.monitor)
+		server.Serve("queries", e.monitor.List, e.monitor.Find)
+	}
+	return e, nil
+}
+
+// Monitor returns what the pages and metrics show of streams.
+func (e *Engine) Monitor() *monitor.Monitor { return e.monitor }
+
+// UIURL returns the address of the driver's pages, or "" if there are none.
+func (e *Engine) UIURL() string {
+	if server := e.cluster.UI(); server != nil {
+		return server.URL()
+	}
+	return ""
 }
 
 // Close stops the executors.

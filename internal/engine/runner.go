@@ -14,6 +14,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
@@ -36,6 +37,8 @@ type loadedPlan struct {
 	program
 	exchanges map[int]plan.Node
 	built     map[int]*builtBroadcast // what was made of each broadcast
+	numbers   map[plan.Node]int
+	keepers   map[string]plan.Node // the operator of each store
 }
 
 // NewRunner returns what runs tasks in an executor.
@@ -97,7 +100,11 @@ func load(ctx context.Context, task *cluster.Task, id cluster.BroadcastID) (*loa
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&p.program); err != nil {
 		return nil, fmt.Errorf("decode the plan: %w", err)
 	}
+	p.numbers, p.keepers = exec.Number(p.Root), map[string]plan.Node{}
 	physical.Walk(p.Root, func(n plan.Node) {
+		for _, store := range physical.States(n) {
+			p.keepers[store.ID] = n
+		}
 		switch n := n.(type) {
 		case *physical.Shuffle:
 			p.exchanges[n.ID] = n

@@ -6,6 +6,7 @@ import "time"
 type Stats struct {
 	EventTimes map[int]TimeRange     // by the ID of the EventTime node
 	Stores     map[string]StoreStats // by the ID of the state
+	Operators  map[int]OperatorStats // by Task.Numbers
 	LateRows   int64
 	FutureRows int64 // later than Task.MaxEventTime
 }
@@ -29,6 +30,9 @@ func (s *Stats) Add(other Stats) {
 	}
 	for id, store := range other.Stores {
 		s.AddStore(id, store)
+	}
+	for number, operator := range other.Operators {
+		s.addOperator(number, operator)
 	}
 	s.LateRows += other.LateRows
 	s.FutureRows += other.FutureRows

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/physical"
@@ -68,6 +69,10 @@ type Task struct {
 	MaxEventTime int64
 
 	Stats Stats
+	// Numbers, unless nil, has the operators whose rows and time are counted.
+	Numbers map[plan.Node]int
+	running plan.Node
+	since   time.Time
 }
 
 // Run pushes the task's partition of n to emit, in batches that are not empty.
@@ -111,10 +116,14 @@ func FixedPartitions(n plan.Node) int {
 }
 
 func (t *Task) run(n plan.Node, to Emit) error {
+	reader := t.Charge(n)
+	defer t.Charge(reader)
 	emit := func(b *vector.Batch) error {
 		if err := t.Ctx.Err(); err != nil || b.Rows == 0 {
 			return err
 		}
+		t.Count(n, OperatorStats{Rows: int64(b.Rows)})
+		defer t.Charge(t.Charge(reader))
 		return to(b)
 	}
 	switch n := n.(type) {

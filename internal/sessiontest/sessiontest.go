@@ -40,7 +40,7 @@ func Start(t testing.TB, master string, c conf.Conf) *App {
 // StartIn is Start with a context, whose values reach the tasks of a local master.
 func StartIn(ctx context.Context, t testing.TB, master string, c conf.Conf) *App {
 	t.Helper()
-	a := &App{conf: conf.Conf{conf.SessionTimeZone.Key: "UTC"}.With(c)}
+	a := &App{conf: conf.Conf{conf.SessionTimeZone.Key: "UTC", conf.UIEnabled.Key: "false"}.With(c)}
 	var err error
 	a.Engine, err = engine.Start(ctx, engine.Options{
 		Master: master, Conf: a.conf, Logger: slog.New(slog.NewTextHandler(&a.Log, nil)), Stdout: &a.Stdout,

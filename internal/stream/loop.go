@@ -103,6 +103,7 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 		timing.lap("walCommit")
 	}
 	batch := *r.log.Unfinished
+	r.monitor.Starting()
 	r.query.setStatus(Status{Message: "Processing new data", IsDataAvailable: true, IsTriggerActive: true})
 	result, err := r.execute(ctx, batch)
 	if err != nil {

@@ -92,10 +92,13 @@ func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopw
 	if r.lastStart.IsZero() {
 		sinceLast = 0
 	}
-	timing.laps["triggerExecution"] = took.Milliseconds()
+	durations := map[string]int64{"triggerExecution": took.Milliseconds()}
+	for phase, lap := range timing.laps {
+		durations[phase] = lap.Milliseconds()
+	}
 	p := &Progress{
 		ID: r.query.ID, RunID: r.runID, Timestamp: isoTime(batch.Time), BatchID: batch.Batch,
-		BatchDuration: took.Milliseconds(), DurationMs: timing.laps, StateOperators: r.stateProgress(result),
+		BatchDuration: took.Milliseconds(), DurationMs: durations, StateOperators: r.stateProgress(result),
 		Sink:          SinkProgress{Description: r.options.sink.Format, NumOutputRows: result.OutputRows},
 		NumBadRecords: result.Bad.Count,
 	}
@@ -112,6 +115,7 @@ func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopw
 
 	r.lastStart, r.batchesRun = timing.start, r.batchesRun+1
 	r.rowsRead, r.rowsWritten = r.rowsRead+p.NumInputRows, r.rowsWritten+result.OutputRows
+	r.monitorBatch(batch, result, p, timing)
 	r.warnings.add(batch, result.Report)
 	r.query.addProgress(p, conf.RecentProgress.Get(r.Conf))
 	r.logger.Debug("batch committed", "batch", p.BatchID, "inputRows", p.NumInputRows, "outputRows", result.OutputRows, "ms", p.DurationMs)
@@ -183,15 +187,15 @@ func isoTime(micros int64) string {
 // stopwatch times the phases of a batch under Spark's names.
 type stopwatch struct {
 	start, last time.Time
-	laps        map[string]int64
+	laps        map[string]time.Duration
 }
 
 func newStopwatch() *stopwatch {
 	now := time.Now()
-	return &stopwatch{start: now, last: now, laps: map[string]int64{}}
+	return &stopwatch{start: now, last: now, laps: map[string]time.Duration{}}
 }
 
 func (s *stopwatch) lap(phase string) {
 	now := time.Now()
-	s.laps[phase], s.last = now.Sub(s.last).Milliseconds(), now
+	s.laps[phase], s.last = now.Sub(s.last), now
 }

@@ -81,10 +81,11 @@ func Start(ctx context.Context, e *engine.Engine, d Definition) (*Query, error) 
 		status: Status{Message: "Initializing sources"},
 	}
 	r.query = q
+	r.beginMonitoring()
 	if d.Listener != nil {
 		d.Listener.Started(q)
 	}
-	r.logger.Info("query started", "id", q.ID, "batch", r.log.NextBatch(), "checkpoint", r.log.Dir)
+	r.logger.Info("query started", "id", q.ID, "batch", r.log.NextBatch(), "checkpoint", r.log.Dir, "ui", e.UIURL())
 	go r.runToEnd(runCtx)
 	return q, nil
 }
@@ -106,6 +107,7 @@ func (r *run) runToEnd(ctx context.Context) {
 	} else {
 		r.logger.Info("query ended", "batches", r.batchesRun, "inputRows", r.rowsRead, "outputRows", r.rowsWritten)
 	}
+	r.monitor.End(q.err)
 	q.setStatus(Status{Message: "Stopped"})
 	if r.Listener != nil {
 		r.Listener.Terminated(q, q.err)

@@ -14,6 +14,7 @@ import (
 	"github.com/gnista-io/gnista/internal/checkpoint"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/engine"
+	"github.com/gnista-io/gnista/internal/monitor"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
@@ -28,6 +29,7 @@ type run struct {
 	options *options
 	runID   string
 	query   *Query
+	monitor *monitor.Query
 
 	history   *checkpoint.History
 	temporary bool // the checkpoint goes when the query ends

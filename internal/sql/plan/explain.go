@@ -9,16 +9,20 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/expr"
 )
 
-// Explain prints a plan as a tree, a line for each node: what its Describe method gives, or else its Go type.
+// Describe returns a line for a node: what its Describe method gives, or else its Go type.
+func Describe(n Node) string {
+	if d, ok := n.(interface{ Describe() string }); ok {
+		return strings.TrimSpace(d.Describe())
+	}
+	return fmt.Sprintf("%T", n)
+}
+
+// Explain prints a plan as a tree, a line for each node.
 func Explain(root Node) string {
 	var out strings.Builder
 	var draw func(n Node, first, rest string)
 	draw = func(n Node, first, rest string) {
-		line := fmt.Sprintf("%T", n)
-		if d, ok := n.(interface{ Describe() string }); ok {
-			line = d.Describe()
-		}
-		out.WriteString(first + strings.TrimSpace(line) + "\n")
+		out.WriteString(first + Describe(n) + "\n")
 		inputs := n.Inputs()
 		for i, in := range inputs {
 			if i < len(inputs)-1 {
