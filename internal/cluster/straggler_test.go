@@ -14,7 +14,7 @@ import (
 
 func TestSpeculationOvertakesAFrozenTask(t *testing.T) {
 	thaw, late := make(chan struct{}), make(chan error, 1)
-	c := startJoined(t, 2, conf.Conf{conf.Speculation.Key: "true", conf.SpeculationMinRuntime.Key: "10ms"},
+	c := startPair(t, conf.Conf{conf.Speculation.Key: "true", conf.SpeculationMinRuntime.Key: "10ms"},
 		func(ctx context.Context, x Executor, task *Task) ([]byte, error) {
 			if x.ID == "1" {
 				<-thaw
@@ -36,7 +36,7 @@ func TestSpeculationOvertakesAFrozenTask(t *testing.T) {
 }
 
 func TestFailingExecutorIsExcluded(t *testing.T) {
-	c := startJoined(t, 2, conf.Conf{conf.TaskMaxFailures.Key: "2"}, func(_ context.Context, x Executor, _ *Task) ([]byte, error) {
+	c := startPair(t, conf.Conf{conf.TaskMaxFailures.Key: "2"}, func(_ context.Context, x Executor, _ *Task) ([]byte, error) {
 		if x.ID == "1" {
 			return nil, errors.New("the disk is broken")
 		}
