@@ -23,6 +23,7 @@ var forbiddenImports = map[string][]string{
 	"internal/vector":     clusterLayer,
 	"internal/physical":   append([]string{"internal/exec"}, clusterLayer...),
 	"internal/exec":       clusterLayer,
+	"internal/python":     append([]string{"internal/exec", "internal/physical"}, clusterLayer...),
 	"internal/state":      clusterLayer,
 	"internal/checkpoint": clusterLayer,
 	"internal/format":     clusterLayer,

@@ -41,6 +41,8 @@ func (a *attempt) run() (err error) {
 		Batch:     a.stage.Batch, Watermarks: a.stage.Watermarks, MaxEventTime: a.stage.MaxEventTime, Numbers: a.plan.numbers,
 	}
 	t.Charge(a.plan.exchanges[a.stage.Exchange])
+	a.offerPython(t)
+	defer t.Python.Abandon()
 	switch top := a.plan.exchanges[a.stage.Exchange].(type) {
 	case *physical.Shuffle:
 		err = t.WriteShuffle(top, func(partition int, b *vector.Batch) error { return a.task.WriteShuffle(partition, b) })
@@ -48,6 +50,9 @@ func (a *attempt) run() (err error) {
 		err = t.Run(top.In[0], a.collect)
 	default:
 		err = t.Run(a.plan.Root, a.output)
+	}
+	if err == nil {
+		err = t.Python.Finish()
 	}
 	if err == nil {
 		err = a.finish(t)

@@ -17,6 +17,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/monitor"
+	"github.com/gnista-io/gnista/internal/python"
 )
 
 // Options is what an application starts with.
@@ -65,7 +66,10 @@ func (e *Engine) UIURL() string {
 }
 
 // Close stops the executors.
-func (e *Engine) Close() error { return e.cluster.Close() }
+func (e *Engine) Close() error {
+	defer python.EndIdleWorkers()
+	return e.cluster.Close()
+}
 
 // Cores returns how many tasks can run at once.
 func (e *Engine) Cores() int { return max(e.cluster.Cores(), 1) }

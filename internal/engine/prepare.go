@@ -85,6 +85,7 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 		Mode: q.Mode, Stored: q.Stored,
 		Partitions:     min(partitions, state.KeyGroups),
 		BroadcastBytes: conf.BroadcastThreshold.Get(q.Conf),
+		StateOf:        pythonStateOf(ctx, q.Conf),
 		SizeOf:         func(scan *plan.Scan) (int64, error) { return p.list(ctx, q.Conf, scan) },
 	})
 	if err == nil && q.DeadLetters {
@@ -96,6 +97,7 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 	shipped := q.Conf.With(conf.Conf{conf.SessionTimeZone.Key: settings.TimeZone}) // an executor's own zone may differ
 	delete(shipped, conf.AuthSecret.Key)
 	p.program = program{Root: p.Physical, Settings: settings, Conf: shipped, Mode: q.Mode}
+	p.bundlePython()
 	return p, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/python"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/state"
@@ -58,7 +59,10 @@ func NewProcessRunner(executor cluster.Executor) cluster.Runner {
 	return NewRunner(executor)
 }
 
-func (r *runner) Close() { r.stores.Release(func(int64) bool { return true }) }
+func (r *runner) Close() {
+	r.stores.Release(func(int64) bool { return true })
+	python.EndIdleWorkers()
+}
 
 func (r *runner) Run(ctx context.Context, task *cluster.Task) ([]byte, error) {
 	a := &attempt{ctx: ctx, runner: r, task: task}

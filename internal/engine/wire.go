@@ -12,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/state"
 )
@@ -24,6 +25,7 @@ type program struct {
 	Settings expr.Settings
 	Conf     conf.Conf
 	Mode     connector.Mode
+	Python   pycode.Bundle
 	Placement
 }
 

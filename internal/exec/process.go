@@ -36,7 +36,7 @@ func (t *Task) process(n *physical.Process, emit Emit) (err error) {
 	input := n.In[0].Output()
 	keys, rows := input[:len(n.Keys)], input[len(n.Keys):]
 	p := &processRun{task: t, node: n, emit: emit, keyTypes: expr.Types(keys), earliestTimer: math.MinInt64}
-	if p.code, err = usercode.Start(n.Name, expr.Fields(keys), expr.Fields(rows)); err != nil {
+	if p.code, err = t.startProcessor(n, expr.Fields(keys), expr.Fields(rows)); err != nil {
 		return err
 	}
 	if len(n.Stores) == 0 {
@@ -126,9 +126,18 @@ func (p *processRun) forEachKey(keys *rowcodec.Rows, starts []int32, rows *vecto
 			if err := call(&groups[i], i, from, to); err != nil {
 				return err
 			}
-			if err := cmp.Or(p.save(some.At(i), &groups[i]), p.flush(vector.BatchRows), p.task.Ctx.Err()); err != nil {
+			if err := cmp.Or(p.flush(vector.BatchRows), p.task.Ctx.Err()); err != nil {
 				return err
 			}
+		}
+		if later, ok := p.code.(usercode.Deferring); ok {
+			err = later.Run(func(b *vector.Batch) error { return emitInSlices(b, p.emit) })
+		}
+		for i := 0; i < len(groups) && err == nil; i++ {
+			err = p.save(some.At(i), &groups[i])
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

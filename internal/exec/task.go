@@ -12,6 +12,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/python"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/plan"
@@ -60,6 +61,7 @@ type Task struct {
 	Host      Host
 	Functions function.Context // with the partition
 	Memory    int              // for each operator that gathers rows
+	Python    *python.Task     // nil if the plan has no Python code
 
 	// Of a stream:
 	Batch      int64
@@ -167,6 +169,10 @@ func (t *Task) run(n plan.Node, to Emit) error {
 		return t.deduplicate(n, emit)
 	case *physical.Process:
 		return t.process(n, emit)
+	case *plan.PythonMap:
+		return t.pythonMap(n, emit)
+	case *physical.FirstBatch:
+		return t.firstBatch(n, emit)
 	case *physical.Join:
 		return t.join(n, emit)
 	case *physical.StreamJoin:

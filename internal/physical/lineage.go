@@ -89,6 +89,9 @@ func (l lineage) spell(e *expr.Expr) string {
 	if e.Name == "getfield" && e.Args[0].Type.Kind == types.KindStruct { // by name, as the struct may gain fields
 		return l.spell(e.Args[0]) + "." + e.Args[0].Type.Fields[e.Args[1].Value.(int32)].Name
 	}
+	if e.Python != nil {
+		return l.spellCall("python "+e.Python.Name, e.Args)
+	}
 	if e.Name != "cast" {
 		return l.spellCall(e.Name, e.Args)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/state"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	BroadcastBytes int64
 	// SizeOf returns about how many bytes a batch scan reads.
 	SizeOf func(*plan.Scan) (int64, error)
+	// StateOf returns the variables that a StatefulProcessor in Python declares.
+	StateOf func(*pycode.Func) ([]plan.StateVariable, error)
 
 	// Mode is a stream's output mode.
 	Mode connector.Mode
@@ -86,6 +89,8 @@ func (p *planner) plan(n plan.Node) (part, error) {
 		return p.numbers(*n), nil
 	case *plan.Union:
 		return union(n, inputs)
+	case *plan.Process:
+		return p.process(n, inputs)
 	case *plan.Join:
 		return p.join(n, inputs[0], inputs[1])
 	}
@@ -102,8 +107,8 @@ func (p *planner) unary(n plan.Node, in part) (part, error) {
 		return p.aggregate(n, in)
 	case *plan.Deduplicate:
 		return p.deduplicate(n, in)
-	case *plan.Process:
-		return p.process(n, in)
+	case *plan.PythonMap:
+		return pythonMap(n, in), nil
 	case *plan.Sort:
 		return p.sort(n, in)
 	case *plan.Limit:

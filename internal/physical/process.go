@@ -22,17 +22,28 @@ type Process struct {
 	Keys []*expr.Expr
 	plan.StatefulFunc
 	Stores []*State
+	// Others counts the last columns of the input if that holds the rows of two: the second one's, and a flag that is true for them.
+	Others      int
+	Watermarked bool
 }
 
 // Describe is the node's line in EXPLAIN.
 func (n *Process) Describe() string { return "Process by " + list(n.Keys) + " with " + n.Name }
 
-func (p *planner) process(n *plan.Process, in part) (out part, err error) {
+func (p *planner) process(n *plan.Process, inputs []part) (out part, err error) {
+	in := inputs[0]
 	node := &Process{Keys: refs(in.node.Output()[:n.Keys]), StatefulFunc: n.StatefulFunc}
-	if in.streaming {
-		if in, err = p.addProcessState(node, in); err != nil {
-			return part{}, err
-		}
+	if n.Python != nil {
+		err = p.completePython(node, in)
+	}
+	if err == nil && in.streaming && (n.Python == nil || n.Python.Eval.KeepsState()) {
+		in, err = p.addProcessState(node, in)
+	}
+	if err == nil && n.Other != nil {
+		in, err = withOther(node, in, inputs[1])
+	}
+	if err != nil {
+		return part{}, err
 	}
 	out = p.cluster(in, node.Keys)
 	node.Shape = Shape{[]plan.Node{out.node}, n.Columns}

@@ -24,6 +24,12 @@ type Processor interface {
 	Output(least int) (*vector.Batch, error)
 }
 
+// Deferring is a Processor in another process, which only notes the calls after a Begin.
+type Deferring interface {
+	// Run makes those calls, changes their groups, and emits their rows.
+	Run(emit func(*vector.Batch) error) error
+}
+
 // NewProcessor starts a function for keys and rows of the given columns.
 type NewProcessor func(keys, rows []types.Field) (Processor, error)
 

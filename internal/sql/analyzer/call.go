@@ -13,6 +13,9 @@ import (
 )
 
 func (b *binder) function(c *ast.Call) *expr.Expr {
+	if f := b.pythonFunc(c); f != nil {
+		return b.pythonCall(c, *f)
+	}
 	f, builtIn := function.Lookup(c.Name)
 	defined := b.catalog.Function(c.Name)
 	if defined == nil && builtIn && (f.Kind == function.Aggregate || f.Kind == function.WindowOnly) {

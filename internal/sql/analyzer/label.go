@@ -116,6 +116,9 @@ func (b *binder) label(e ast.Expr) string {
 func (b *binder) labels(exprs []ast.Expr) string { return strings.Join(mapSlice(exprs, b.label), ", ") }
 
 func (b *binder) callLabel(c *ast.Call) string {
+	if f := b.pythonFunc(c); f != nil {
+		return f.Name + "(" + b.labels(c.Args) + ")"
+	}
 	if countsRows(c) {
 		return "count(1)" + b.filterLabel(c)
 	}

@@ -118,6 +118,10 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 		return scanned(scan(n.Table, n.Streaming), "")
 	case *ast.Resolved:
 		return relationOf(a.copyOf(n.Plan))
+	case *ast.PythonMap:
+		return a.pythonMap(n, s)
+	case *ast.PythonGroups:
+		return a.pythonGroups(n, s)
 	case *ast.OneRow:
 		return relationOf(oneRow())
 	case *ast.Values:

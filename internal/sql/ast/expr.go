@@ -6,6 +6,7 @@
 package ast
 
 import (
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -52,6 +53,7 @@ type Call struct {
 	Filter      Expr
 	WithinGroup []SortKey
 	Over        *WindowSpec
+	Python      *pycode.Func // if set, this is called, and Name means nothing
 }
 
 // Row is the Name of the call that `(a, b)` is. It builds a struct, as struct(a, b) does.

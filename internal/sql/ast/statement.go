@@ -2,6 +2,7 @@ package ast
 
 import (
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -127,6 +128,7 @@ type CreateFunction struct {
 	Comment     string
 	Replace     bool
 	IfNotExists bool
+	Python      *pycode.Func // in place of a body
 }
 
 // Param is a parameter of a SQL function.

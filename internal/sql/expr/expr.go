@@ -5,6 +5,7 @@
 package expr
 
 import (
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -39,8 +40,12 @@ type Expr struct {
 	Name   string // of the function, or of the column for EXPLAIN
 	Args   []*Expr
 	Params []Column
+	Python *pycode.Func // of a PythonCall
 	Pos    sqlerr.Pos
 }
+
+// PythonCall is the Name of every call of a Python function.
+const PythonCall = "python_udf"
 
 // Ref returns an expression that reads c.
 func (c Column) Ref() *Expr { return &Expr{Op: OpColumn, Type: c.Type, Column: c.ID, Name: c.Name} }

@@ -25,6 +25,8 @@ func (e *Expr) String() string {
 		return "(" + strings.Join(names, ", ") + ") -> " + e.Args[0].String()
 	}
 	switch name := strings.ToUpper(e.Name); {
+	case e.Python != nil:
+		return e.Python.Name + "(" + Join(e.Args) + ")"
 	case name == "CAST" || name == "TRY_CAST":
 		return fmt.Sprintf("%s(%s AS %s)", name, e.Args[0], e.Type.SQL())
 	case strings.Contains(name, "AES_") && len(e.Args) > 1:

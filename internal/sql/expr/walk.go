@@ -103,6 +103,9 @@ func equal(a, b *Expr, renamed map[ColumnID]ColumnID) bool {
 		if a.Name != b.Name || !a.Type.Equal(b.Type) {
 			return false
 		}
+		if f, g := a.Python, b.Python; f != nil && (f.ID != g.ID || f.Deterministic != g.Deterministic || !slices.Equal(f.Keywords, g.Keywords)) {
+			return false
+		}
 	case OpLambda:
 		if renamed == nil {
 			renamed = map[ColumnID]ColumnID{}

@@ -140,7 +140,7 @@ const tryPrefix = "try_"
 
 // Try makes the outermost call of e give null where it would fail.
 func Try(e *expr.Expr) *expr.Expr {
-	if e.Op != expr.OpCall || strings.HasPrefix(e.Name, tryPrefix) {
+	if e.Op != expr.OpCall || e.Python != nil || strings.HasPrefix(e.Name, tryPrefix) {
 		return e
 	}
 	return expr.Call(tryPrefix+e.Name, e.Type, e.Args...)

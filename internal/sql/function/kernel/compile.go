@@ -19,6 +19,8 @@ type Context struct {
 	expr.Settings
 	Now       int64 // current_timestamp(), in microseconds
 	Partition int
+	// Python prepares a call of a Python function, whose Evaluator takes the arguments. It is nil outside a task.
+	Python func(call *expr.Expr) Evaluator
 }
 
 // Evaluator computes an expression for each row of a batch. It belongs to one goroutine.
@@ -114,6 +116,9 @@ func constant(e *expr.Expr) Evaluator {
 // Varies reports whether a function in e has at least the given variance.
 func (cat Catalog) Varies(e *expr.Expr, least Variance) bool {
 	return expr.Any(e, func(e *expr.Expr) bool {
+		if e.Python != nil { // never folded, as the driver runs no worker for that
+			return least < PerRow || !e.Python.Deterministic
+		}
 		f := cat[e.Name]
 		return e.Op == expr.OpCall && f != nil && f.varies >= least
 	})
