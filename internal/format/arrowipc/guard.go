@@ -22,12 +22,14 @@ const (
 const (
 	messageKind, messageHeader, messageBodyLength, messageMetadata = 1, 2, 3, 4
 	schemaFields, schemaMetadata                                   = 1, 2
-	fieldKind, fieldChildren, fieldMetadata                        = 2, 5, 6
+	fieldName, fieldKind, fieldType, fieldChildren, fieldMetadata  = 0, 2, 3, 5, 6
+	pairKey, pairValue, timestampZone                              = 0, 1, 1
 	dictionaryData                                                 = 1
-	batchNodes, batchBuffers                                       = 1, 2
+	batchNodes, batchBuffers, batchViewBuffers                     = 1, 2, 4
 
 	kindSchema, kindDictionary, kindBatch = 1, 2, 3
-	kindUnion                             = 14
+	kindTimestamp, kindUnion              = 10, 14
+	kindBinaryView, kindStringView        = 23, 24
 )
 
 var errTooLarge = errors.New("it claims more data than it holds")
@@ -56,6 +58,7 @@ func (b *budget) Free([]byte) {}
 
 // checkMessages walks the messages of a stream, and panics at a count that its bytes cannot back.
 func checkMessages(data []byte) {
+	views := 0
 	for len(data) > 0 {
 		size := binary.LittleEndian.Uint32(data)
 		if data = data[4:]; size == 0xffffffff {
@@ -66,15 +69,15 @@ func checkMessages(data []byte) {
 		}
 		metadata := data[:len(data):len(data)][:size:size]
 		message := table{flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}, &budget{left: len(metadata)}}
-		message.count(messageMetadata)
+		message.checkPairs(messageMetadata)
 		switch header := message.child(messageHeader); message.GetByteSlot(slot(messageKind), 0) {
 		case kindSchema:
-			header.count(schemaMetadata)
-			header.checkFields(schemaFields, 0)
+			header.checkPairs(schemaMetadata)
+			views += header.checkFields(schemaFields, 0)
 		case kindDictionary:
-			header.child(dictionaryData).checkBatch()
+			header.child(dictionaryData).checkBatch(views)
 		case kindBatch:
-			header.checkBatch()
+			header.checkBatch(views)
 		}
 		data = data[size:][message.GetInt64Slot(slot(messageBodyLength), 0):]
 	}
@@ -107,21 +110,43 @@ func (t table) count(field int) int {
 	return n
 }
 
-func (t table) checkBatch() {
-	t.count(batchNodes)
-	t.count(batchBuffers)
+func (t table) item(field, i int) table {
+	return t.at(t.Vector(t.offset(field)) + flatbuffers.UOffsetT(4*i))
 }
 
-func (t table) checkFields(field, depth int) {
+func (t table) checkPairs(field int) {
 	for i := range t.count(field) {
-		f := t.at(t.Vector(t.offset(field)) + flatbuffers.UOffsetT(4*i))
+		t.item(field, i).count(pairKey)
+		t.item(field, i).count(pairValue)
+	}
+}
+
+// checkBatch takes the number of fields that are views, for each of which the library reads a count, be it there or not.
+func (t table) checkBatch(views int) {
+	t.count(batchNodes)
+	t.count(batchBuffers)
+	for i := 0; i < views && t.offset(batchViewBuffers) != 0; i++ {
+		t.items.spend(int(t.GetInt64(t.Vector(t.offset(batchViewBuffers)) + flatbuffers.UOffsetT(8*i))))
+	}
+}
+
+func (t table) checkFields(field, depth int) (views int) {
+	for i := range t.count(field) {
 		if depth == maxDepth {
 			panic(errors.New("its types nest too deeply"))
 		}
-		if f.GetByteSlot(slot(fieldKind), 0) == kindUnion {
+		f := t.item(field, i)
+		switch f.GetByteSlot(slot(fieldKind), 0) {
+		case kindUnion:
 			panic(errors.New("it holds a union, for which Spark has no type"))
+		case kindBinaryView, kindStringView:
+			views++
+		case kindTimestamp:
+			f.child(fieldType).count(timestampZone)
 		}
-		f.count(fieldMetadata)
-		f.checkFields(fieldChildren, depth+1)
+		f.count(fieldName)
+		f.checkPairs(fieldMetadata)
+		views += f.checkFields(fieldChildren, depth+1)
 	}
+	return views
 }

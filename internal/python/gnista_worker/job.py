@@ -77,7 +77,7 @@ def main() -> None:
     try:
         adapt_pyspark([importable(path) for path in py_files.split(",") if path])
     except ImportError as error:
-        sys.exit(f"{sys.executable} cannot run PySpark programs: {error}\nInstall pyspark[connect] for it, or set PYSPARK_PYTHON to another Python.")
+        sys.exit(f"{sys.executable} cannot run PySpark programs: {error}\nInstall pyspark[connect] for it, or set PYSPARK_PYTHON.")
     except KeyboardInterrupt:
         return
     try:

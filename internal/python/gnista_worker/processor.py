@@ -11,6 +11,7 @@ from .grouped import Group, Stateful
 from .store import Entries, Timers, Variable
 from .tables import Output
 
+WRONG_PHASE = "[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_HANDLE_STATE]"
 MAX_VARIABLES = 1024
 MAX_TTL_MS = 200 * 365 * 86_400_000
 
@@ -22,7 +23,7 @@ class State:
     @property
     def _key(self) -> int:
         if self._handle.key is None:
-            raise RuntimeError(f"[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_HANDLE_STATE] {self._name} has no key in init or close.")
+            raise RuntimeError(f"{WRONG_PHASE} {self._name} has no key in init or close.")
         return self._handle.key
 
     @property
@@ -103,15 +104,13 @@ class Handle:
 
     def _declare(self, name: str, shape: str, key: Any, value: Any, ttl: int | None) -> None:
         if self.key is not None or self._timers is not None and name not in self.variables:
-            raise RuntimeError(
-                f"[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_HANDLE_STATE] Declare {name} in init, and in the same way each time."
-            )
+            raise RuntimeError(f"{WRONG_PHASE} Declare {name} in init, and in the same way each time.")
         if name in self.declared:
             raise ValueError(f"[STATEFUL_PROCESSOR_DUPLICATE_STATE_VARIABLE_DEFINED] The state {name} is declared twice.")
         if len(self.declared) == MAX_VARIABLES:
             raise ValueError(f"A processor may have {MAX_VARIABLES} state variables. Use a map state for more.")
         if ttl and self.time_mode != "processingtime":
-            raise ValueError(f"[STATEFUL_PROCESSOR_INCORRECT_TIME_MODE_TO_ASSIGN_TTL] The TTL of {name} needs the time mode ProcessingTime.")
+            raise ValueError(f"[STATEFUL_PROCESSOR_INCORRECT_TIME_MODE_TO_ASSIGN_TTL] The TTL of {name} needs ProcessingTime.")
         if ttl and ttl < 0:
             raise ValueError(f"[STATEFUL_PROCESSOR_TTL_DURATION_MUST_BE_POSITIVE] The TTL of {name} is {ttl}.")
         key, value = (schema if isinstance(schema, str) else schema.json() for schema in (key, value))
@@ -135,10 +134,10 @@ class Handle:
     def _timers_and_key(self) -> tuple[Timers, int]:
         if self.time_mode == "none":
             raise RuntimeError(
-                "[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_TIME_MODE] Timers need the time mode ProcessingTime or EventTime."
+                "[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_TIME_MODE] Timers need ProcessingTime or EventTime."
             )
         if self._timers is None or self.key is None:
-            raise RuntimeError("[STATEFUL_PROCESSOR_CANNOT_PERFORM_OPERATION_WITH_INVALID_HANDLE_STATE] Timers have no key in init or close.")
+            raise RuntimeError(f"{WRONG_PHASE} Timers have no key in init or close.")
         return self._timers(), self.key
 
     def registerTimer(self, expiryTimestampMs: int) -> None:

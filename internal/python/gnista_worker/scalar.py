@@ -73,7 +73,8 @@ class ByColumn(Scalar):
 class ByIterator(Scalar):
     """A function from an iterator to an iterator, which stays suspended between the task's batches.
 
-    The executor waits for each batch's results. So for a function that reads ahead the input ends, and it is called anew for the next batch.
+    The executor waits for each batch's results. So a function that reads ahead finds its input at an end,
+    and is called anew for the next batch.
     """
 
     def prepare(self) -> None:

@@ -23,7 +23,8 @@ def check_interpreter(client_version: str) -> None:
     if client_version and client_version != version:
         raise Refusal(
             "PYTHON_VERSION_MISMATCH",
-            f"The client runs Python {client_version}, and the worker ({sys.executable}) Python {version}. {advice} to a Python {client_version}.",
+            f"The client runs Python {client_version}, and the worker ({sys.executable}) Python {version}. "
+            f"{advice} to a Python {client_version}.",
         )
     for package in NEEDED:
         try:

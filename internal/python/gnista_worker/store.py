@@ -23,7 +23,7 @@ def frozen(value: Any) -> Hashable:
         return tuple(map(frozen, value.values()))
     if isinstance(value, list | tuple):
         return tuple(map(frozen, value))
-    return value if value == value else "NaN"  # type: ignore[no-any-return]
+    return value if value == value else "NaN"
 
 
 class Variable:

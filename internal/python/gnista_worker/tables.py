@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.serializers import ArrowStreamPandasUDFSerializer
 
 from .channel import Channel
-from .values import Misfits, arrow_type, python_values, writer
+from .values import Convert, Misfits, arrow_type, python_values, writer
 
 # Output is gathered until it has this many rows, or came in this many pieces.
 OUTPUT_ROWS, OUTPUT_PIECES = 4096, 1024
@@ -100,7 +100,9 @@ class Pandas(Style):
         super().__init__(settings, misfits)
         zone = settings.get("spark.sql.session.timeZone", "UTC")
         decimals = self.flag("spark.sql.execution.pythonUDF.pandas.intToDecimalCoercionEnabled", False)
-        self.spark = ArrowStreamPandasUDFSerializer(zone, self.safe, self.by_name, arrow_cast=True, int_to_decimal_coercion_enabled=decimals)
+        self.spark = ArrowStreamPandasUDFSerializer(
+            zone, self.safe, self.by_name, arrow_cast=True, int_to_decimal_coercion_enabled=decimals
+        )
 
     def series(self, array: Any) -> Any:
         return self.spark.arrow_to_pandas(array, 0)
@@ -133,7 +135,8 @@ class Pandas(Style):
     def result(self, column: Any, t: Any) -> Any:
         if isinstance(t, T.StructType):
             expect(column, pd.DataFrame, "pandas.DataFrame")
-            return self.spark._create_struct_array(column, arrow_type(t), t)
+            named = self.by_name and set(t.names) <= set(column.columns)
+            return pa.StructArray.from_arrays(self.arrays(column[t.names] if named else column, t), fields=list(arrow_type(t)))
         expect(column, pd.Series, "pandas.Series")
         return self.array(column, t)
 
@@ -147,8 +150,10 @@ class Pandas(Style):
     def convert(self, pieces: list[Any], schema: Any) -> Iterator[list[Any]]:
         # Converting costs by the frame, so alike ones are joined first. Joining others would change their values.
         for _, alike in groupby(pieces, key=lambda frame: (frame.columns.tolist(), frame._mgr.get_dtypes().tolist())):
-            frame = pd.concat(alike, ignore_index=True)
-            yield [self.array(series, field.dataType) for series, field in zip(self.columns(frame, schema), schema, strict=True)]
+            yield self.arrays(pd.concat(alike, ignore_index=True), schema)
+
+    def arrays(self, frame: Any, schema: Any) -> list[Any]:
+        return [self.array(series, field.dataType) for series, field in zip(self.columns(frame, schema), schema, strict=True)]
 
     def columns(self, frame: Any, schema: Any) -> list[Any]:
         if self.by_name and any(isinstance(name, str) for name in frame.columns):
@@ -190,6 +195,8 @@ class Arrow(Style):
 
 
 class Rows(Style):
+    write: Convert | None = None  # for the one schema of the function's output
+
     def cutter(self, batch: Any, schema: Any) -> Cut:
         columns = [python_values(array, field.dataType) for array, field in zip(batch.columns, schema, strict=True)]
         rows = [T._create_row(schema.names, values) for values in (zip(*columns, strict=True) if columns else [()] * batch.num_rows)]
@@ -200,7 +207,7 @@ class Rows(Style):
 
     def accept(self, piece: Any, schema: Any) -> tuple[Any, int]:
         expect(piece, tuple, "Row")
-        if not hasattr(self, "write"):
+        if self.write is None:
             self.write = writer(schema, self.misfits)
         if getattr(piece, "__fields__", schema.names) != schema.names and set(piece.__fields__) >= set(schema.names):
             piece = piece.asDict()

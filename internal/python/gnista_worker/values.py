@@ -89,7 +89,7 @@ class Misfits:
         self.first = self.first or f"a {type(value).__name__} for {t.simpleString()}"
 
     def describe(self, name: str) -> str:
-        return f"{name} gave {self.count} values that do not fit their type and became null; the first was {self.first}." if self.count else ""
+        return self.first and f"{name} gave {self.count} values that do not fit their type and became null; the first was {self.first}."
 
 
 def _java_text(value: Any) -> str:
@@ -124,7 +124,7 @@ def _decimal(t: Any) -> Convert:
 
 
 def _time(t: Any) -> Convert:
-    wanted = datetime.timedelta if isinstance(t, T.DayTimeIntervalType) else datetime.date if isinstance(t, T.DateType) else datetime.datetime
+    wanted = {T.DayTimeIntervalType: datetime.timedelta, T.DateType: datetime.date}.get(type(t), datetime.datetime)
     return lambda v: t.toInternal(v) if isinstance(v, wanted) else None
 
 
@@ -138,7 +138,7 @@ def _struct(t: Any, misfits: Misfits) -> Convert:
                 raise ValueError(f"[UNEXPECTED_TUPLE_WITH_STRUCT] {t.simpleString()} needs a tuple, a dict or an object, not {value!r}.")
             value = [fields.get(name) for name in t.names]
         if len(value) != len(names):
-            raise ValueError(f"[STRUCT_ARRAY_LENGTH_MISMATCH] {t.simpleString()} has {len(names)} fields, but {len(value)} values were given.")
+            raise ValueError(f"[STRUCT_ARRAY_LENGTH_MISMATCH] {t.simpleString()} has {len(names)} fields, not {len(value)}.")
         return {name: write(field) for name, write, field in zip(names, writers, value, strict=True)}
 
     return write
