@@ -9,7 +9,7 @@ import (
 
 const module = "github.com/gnista-io/gnista/"
 
-var clusterLayer = []string{"rpc", "endpoint", "scheduler", "blockmanager", "heartbeat", "internal/cluster"}
+var clusterLayer = []string{"rpc", "endpoint", "scheduler", "blockmanager", "heartbeat", "internal/cluster", "internal/standalone"}
 
 // forbiddenImports says what the packages under each folder must not reach, even indirectly.
 var forbiddenImports = map[string][]string{
@@ -19,6 +19,10 @@ var forbiddenImports = map[string][]string{
 	"heartbeat":           {"endpoint", "internal/cluster", "internal/sql", "internal/vector"},
 	"endpoint":            {"internal/cluster", "internal/sql", "internal/vector"},
 	"internal/cluster":    {"internal/sql", "internal/vector"},
+	"internal/standalone": {"internal/cluster", "internal/sql", "internal/vector"},
+	"deploy":              {"internal/cluster", "internal/sql", "internal/vector"},
+	"cmd/master":          {"internal/cluster", "internal/sql", "internal/vector"},
+	"cmd/worker":          {"internal/cluster", "internal/sql", "internal/vector"},
 	"internal/sql":        append([]string{"internal/exec", "internal/physical"}, clusterLayer...),
 	"internal/vector":     clusterLayer,
 	"internal/physical":   append([]string{"internal/exec"}, clusterLayer...),

@@ -24,7 +24,8 @@ import (
 
 // Config is what a session starts with. The zero Config runs on all cores of this process.
 type Config struct {
-	// Master is local[N], local[*] or local-cluster[EXECUTORS,CORES]. By default it is the setting spark.master.
+	// Master is local[N], local[*], local-cluster[EXECUTORS,CORES] or spark://HOST:PORT[,HOST:PORT...].
+	// By default it is the setting spark.master, which `driver submit` sets.
 	Master string
 	// Settings have Spark's names, and take precedence over spark-defaults.conf.
 	Settings map[string]string

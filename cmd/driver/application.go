@@ -46,7 +46,7 @@ type applicationFlags struct {
 
 func (f *applicationFlags) declare(flags *pflag.FlagSet) {
 	f.settingFlags.declare(flags)
-	flags.StringVar(&f.master, "master", "", "where tasks run, as a `URL`: local[N], local[*] (the default) or local-cluster[EXECUTORS,CORES]")
+	flags.StringVar(&f.master, "master", "", "where tasks run, as a `URL`: local[N], local[*] (the default), local-cluster[EXECUTORS,CORES] or spark://HOST:PORT,...")
 }
 
 // application is a session on its own executors, with the terminal that it talks to.

@@ -1,4 +1,4 @@
-// Command driver is Gnista's command line: it runs job scripts and looks after their checkpoints.
+// Command driver is Gnista's command line: it runs job scripts, submits them to clusters, and looks after their checkpoints.
 package main
 
 import (
@@ -36,7 +36,11 @@ func failed(err error) error {
 
 func main() {
 	cluster.RunExecutorIfAsked(engine.NewProcessRunner)
-	command, err := rootCommand().ExecuteC()
+	ctx := cluster.AsDriverCommand(context.Background())
+	command, err := rootCommand().ExecuteContextC(ctx)
+	if ctx.Err() != nil {
+		err = failed(context.Cause(ctx))
+	}
 	if errors.As(err, &failure{}) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(exitFailed)
@@ -58,6 +62,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("Gnista {{.Version}}\n")
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.AddCommand(runCommand(), sqlCommand(), checkpointCommand(), uploadsCommand())
+	root.AddCommand(submitCommand(), listCommand(), statusCommand(), logsCommand(), killCommand(), quorumCommand())
 	return root
 }
 

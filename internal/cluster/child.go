@@ -22,12 +22,13 @@ import (
 
 	"github.com/gnista-io/gnista/blockmanager"
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/standalone"
 )
 
 const (
 	// childFlag marks a process that a driver has started as its executor. All else, the secret
 	// above all, comes on its standard input, where no other user can see it.
-	childFlag = "--gnista-executor"
+	childFlag = standalone.ExecutorFlag
 	// relaunchPause is the wait after a launch that failed, times the number of such in a row.
 	relaunchPause = 25 * time.Millisecond
 	// maxLogLineBytes is the longest line of a child's log that is passed on as a record.
@@ -38,11 +39,13 @@ const (
 // start children of its own, without end.
 var canBeExecutor atomic.Bool
 
-// RunExecutorIfAsked must be the first call of a main (or TestMain) that may use local-cluster,
-// which starts the same program again for each executor. In such a child it runs the executor and
-// exits; otherwise it returns at once.
+// RunExecutorIfAsked must be the first call of a main (or TestMain) that may use local-cluster
+// or a standalone cluster, which start the same program again for each executor. In such a process
+// it runs the executor and exits; otherwise it returns at once.
 func RunExecutorIfAsked(newRunner NewRunner) {
-	canBeExecutor.Store(true)
+	if !canBeExecutor.Swap(true) {
+		takeLaunch(newRunner)
+	}
 	if len(os.Args) < 2 || os.Args[1] != childFlag {
 		return
 	}

@@ -1,5 +1,5 @@
 // Package cluster runs jobs, which are stages of opaque tasks joined by shuffles, on the executors
-// of one application: inside the driver, in child processes, or in processes that join by hand.
+// of one application: inside the driver, in child processes, on workers, or in processes that join by hand.
 //
 // Invariant: the results of a job come from attempts that fit together, one for each task, however
 // many attempts ran. An attempt that lost may still have had side effects, so tasks write under
@@ -65,12 +65,14 @@ var ErrClosed = errors.New("the cluster is closed")
 type Cluster struct {
 	master Master
 	driver *driver
-	stop   func() // stops the executors that the driver started, and waits for them
+	tenant *tenant // nil unless Standalone
+	stop   func()  // stops the executors that the driver started, and waits for them
 }
 
 // Start returns once the executors have registered. ctx bounds only that wait.
 func Start(ctx context.Context, o Options) (*Cluster, error) {
-	master, err := ParseMaster(cmp.Or(o.Master, conf.Master.Get(o.Conf)))
+	o.Master = cmp.Or(o.Master, conf.Master.Get(o.Conf))
+	master, err := ParseMaster(o.Master)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +80,9 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if master.Mode == Standalone {
+		return startTenant(ctx, o)
+	}
 	if o.Conf, err = master.settings(o.Conf); err != nil {
 		return nil, err
 	}
@@ -123,8 +128,12 @@ func (m Master) settings(c conf.Conf) (conf.Conf, error) {
 }
 
 // Cores returns the cores that the master's URL asked for or, for executors that join by hand,
-// those that are there now. It is at least 1.
+// those that are there now. On a standalone cluster it returns those that the application has or,
+// with dynamic allocation, could have. It is at least 1.
 func (c *Cluster) Cores() int {
+	if c.tenant != nil {
+		return c.tenant.cores()
+	}
 	if c.master.Mode == External {
 		return max(1, c.driver.cores())
 	}

@@ -30,7 +30,7 @@ func TestParseMaster(t *testing.T) {
 		}
 	}
 	for _, url := range []string{"", "yarn", "local[]", "local[0]", "local[-1]", "local[2", "local[1,2,3]", "local[99999]",
-		"local-cluster", "local-cluster[2]", "local-cluster[*,1]", "external", "spark://host:7077"} {
+		"local-cluster", "local-cluster[2]", "local-cluster[*,1]", "external", "spark://host", "spark://a:1,,b:2"} {
 		if m, err := ParseMaster(url); err == nil || !strings.Contains(err.Error(), "use ") {
 			t.Errorf("%q: got %v, %v", url, m, err)
 		}

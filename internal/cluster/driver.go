@@ -46,6 +46,7 @@ type driver struct {
 	changed      chan struct{} // closed and replaced when members or unusable changes
 	runs         map[scheduler.JobID]*run
 	attempts     map[scheduler.AttemptID]scheduler.Attempt // launched and not yet reported
+	arrivals     map[scheduler.ExecutorID]*arrival         // nil unless masters number the executors
 	lastJob      scheduler.JobID
 	lastExecutor scheduler.ExecutorID
 	unusable     error // why no job can run any more

@@ -28,7 +28,7 @@ const driverRetryPause = 200 * time.Millisecond
 // joinOptions is all that an executor in its own process needs to find its driver.
 type joinOptions struct {
 	DriverURL string
-	ID        scheduler.ExecutorID // 0 unless the driver launched it
+	ID        scheduler.ExecutorID // 0 if it is started by hand
 	Cores     int
 	Host      string
 	Port      int
@@ -36,7 +36,8 @@ type joinOptions struct {
 	Conf      conf.Conf // overrides the driver's
 	Level     slog.Level
 
-	dial dialFunc
+	dial   dialFunc
+	joined func(uiPort int) // may be nil
 }
 
 // ExecutorMain is the whole of the executor command: it joins a driver, runs its tasks until that
@@ -139,8 +140,11 @@ func join(ctx context.Context, o joinOptions, log *slog.Logger, newRunner NewRun
 	if err := x.start(newRunner, Executor{Cores: o.Cores, Conf: c, Logger: log}); err != nil {
 		return err
 	}
-	if o.ID == 0 {
+	if o.ID == 0 || o.joined != nil {
 		x.log.Info("joined the driver", "driver-url", o.DriverURL, "cores", o.Cores)
+	}
+	if o.joined != nil {
+		o.joined(x.uiPort)
 	}
 	<-x.ctx.Done()
 	return context.Cause(x.ctx)

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/gnista-io/gnista/internal/standalone"
 )
 
 const (
@@ -25,13 +27,15 @@ const (
 	LocalCluster
 	// External waits for executors that are started by hand.
 	External
+	// Standalone asks the masters of a cluster for executors.
+	Standalone
 )
 
 // Master is a parsed master URL.
 type Master struct {
 	Mode        Mode
 	Executors   int
-	Cores       int // of each executor; 0 if External
+	Cores       int // of each executor; 0 if External or Standalone
 	MaxFailures int // 0 unless the URL gives it
 	MemoryMiB   int // 0 unless the URL gives it
 }
@@ -39,11 +43,11 @@ type Master struct {
 var masterURL = regexp.MustCompile(`^([a-z-]+)(?:\[([^\]]*)\])?$`)
 
 // ParseMaster reads local, local[N], local[*], local[N,FAILURES], local-cluster[EXECUTORS,CORES],
-// local-cluster[EXECUTORS,CORES,MiB] or external[EXECUTORS].
+// local-cluster[EXECUTORS,CORES,MiB], external[EXECUTORS] or spark://HOST:PORT[,HOST:PORT...].
 func ParseMaster(url string) (Master, error) {
-	if strings.HasPrefix(url, "spark://") {
-		return Master{}, fmt.Errorf("master %q: standalone masters are not supported yet; "+
-			"use local-cluster[EXECUTORS,CORES], or external[EXECUTORS] and start the executors by hand", url)
+	if strings.HasPrefix(strings.TrimSpace(url), standalone.Scheme) {
+		_, err := standalone.ParseMasters(url)
+		return Master{Mode: Standalone}, err
 	}
 	kind, n := splitMaster(strings.TrimSpace(url))
 	var m Master
@@ -58,7 +62,7 @@ func ParseMaster(url string) (Master, error) {
 		return Master{Mode: External, Executors: n[0]}, nil
 	default:
 		return m, fmt.Errorf("master %q is not understood; use local[N], local[*], local[N,FAILURES], "+
-			"local-cluster[EXECUTORS,CORES] or external[EXECUTORS], with numbers from 1", url)
+			"local-cluster[EXECUTORS,CORES], external[EXECUTORS] or spark://HOST:PORT, with numbers from 1", url)
 	}
 	if m.Cores > maxCores || m.Executors > maxChildren {
 		return Master{}, fmt.Errorf("master %q is too large; use at most %d executors of %d cores", url, maxChildren, maxCores)

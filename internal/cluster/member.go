@@ -41,7 +41,11 @@ type letter struct {
 // newMember is called with d.mu held.
 func (d *driver) newMember() *member {
 	d.lastExecutor++
-	m := &member{id: d.lastExecutor, up: make(chan struct{}), gone: make(chan struct{})}
+	return d.addMember(d.lastExecutor)
+}
+
+func (d *driver) addMember(id scheduler.ExecutorID) *member {
+	m := &member{id: id, up: make(chan struct{}), gone: make(chan struct{})}
 	d.members[m.id] = m
 	return m
 }
@@ -56,6 +60,11 @@ func (d *driver) RegisterExecutor(r endpoint.RegisterExecutor, from rpc.Address)
 		return reply, d.unusable
 	case r.Cores < 1 || r.Cores > maxCores:
 		return reply, fmt.Errorf("an executor needs 1 to %d cores, not %d", maxCores, r.Cores)
+	case d.arrivals != nil && r.ID == 0:
+		return reply, errors.New("this driver takes its executors from the masters, and none that is started by hand")
+	case d.arrivals != nil && d.arrivals[r.ID] == nil:
+		m = d.addMember(r.ID)
+		d.arrivals[r.ID] = &arrival{member: m}
 	case r.ID == 0:
 		m = d.newMember()
 	case m == nil || m.cores > 0:

@@ -12,6 +12,12 @@ import (
 // maxPropertiesBytes is far above any real file of settings, and stops a wrong path from filling memory.
 const maxPropertiesBytes = 4 << 20
 
+// submitted is set before main reads any setting, and not changed after.
+var submitted Conf
+
+// SetSubmitted gives a process the settings with which it was submitted. Load puts them over the file's.
+func SetSubmitted(c Conf) { submitted = c }
+
 // Load gathers settings in Spark's order, each source overriding the one before: a file, then
 // flags (the KEY=VALUE arguments of --conf), then code. The file is propertiesFile or, if that is
 // empty, spark-defaults.conf in $SPARK_CONF_DIR or else $SPARK_HOME/conf, where there is one.
@@ -38,7 +44,7 @@ func Load(propertiesFile string, flags []string, code Conf) (Conf, error) {
 	if err := over.Check(); err != nil {
 		return nil, err
 	}
-	all := fromFile.With(over)
+	all := fromFile.With(submitted).With(over)
 	if err := all.Check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -1,0 +1,222 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gnista-io/gnista/endpoint"
+	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/standalone"
+	"github.com/gnista-io/gnista/internal/standalone/ledger"
+)
+
+const (
+	// answerPatience is how long one master is waited for, and changePatience one that copies files to a new member.
+	answerPatience = 5 * time.Second
+	changePatience = 3 * time.Minute
+	pollSpacing    = 250 * time.Millisecond
+)
+
+// clusterFlags is for the commands that talk to masters.
+type clusterFlags struct {
+	settingFlags
+	master string
+}
+
+func (f *clusterFlags) declare(flags *pflag.FlagSet) {
+	f.settingFlags.declare(flags)
+	flags.Lookup("format").Usage = "how the answer is printed: table or json"
+	flags.StringVar(&f.master, "master", "", "the cluster, as a `URL`: spark://HOST:PORT[,HOST:PORT...] (default: the setting spark.master)")
+}
+
+type connection struct {
+	*standalone.Client
+	conf   conf.Conf
+	log    *slog.Logger
+	format string
+}
+
+func (f *clusterFlags) connect(command *cobra.Command, use func(context.Context, *connection) error) (err error) {
+	c := &connection{format: f.format}
+	if f.format != "table" && f.format != "json" {
+		return fmt.Errorf("--format cannot be %q: use table or json", f.format)
+	}
+	if c.conf, err = f.load(); err != nil {
+		return err
+	}
+	url := cmp.Or(f.master, c.conf[conf.Master.Key])
+	if !strings.HasPrefix(url, standalone.Scheme) {
+		return errors.New("name the cluster with --master spark://HOST:PORT[,HOST:PORT...], or with the setting spark.master")
+	}
+	c.conf[conf.Master.Key], c.log = url, conf.NewLogger(c.conf, os.Stderr)
+	if c.Client, err = standalone.Dial(url, c.conf, c.log); err != nil {
+		return err
+	}
+	defer c.Close()
+	ctx, stop := interruptible(command.Context())
+	defer stop()
+	return use(ctx, c)
+}
+
+func (c *connection) application(ctx context.Context, id string) (view ledger.ApplicationView, err error) {
+	if err := ledger.CheckID(id); err != nil {
+		return view, err
+	}
+	o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{Application: id})
+	if err != nil || len(o.Applications) != 1 {
+		return view, cmp.Or(err, ledger.Unknown(id))
+	}
+	return o.Applications[0], nil
+}
+
+// clusterCommand makes a command that asks the masters. Its errors are failures.
+func clusterCommand(use, short string, args cobra.PositionalArgs, run func(context.Context, *connection, []string) error) *cobra.Command {
+	var f clusterFlags
+	command := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+		return f.connect(command, func(ctx context.Context, c *connection) error { return failed(run(ctx, c, args)) })
+	}}
+	f.declare(command.Flags())
+	return command
+}
+
+func listCommand() *cobra.Command {
+	return clusterCommand("list", "List a cluster's applications", cobra.NoArgs, func(ctx context.Context, c *connection, _ []string) error {
+		o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+		if err != nil {
+			return err
+		}
+		return c.print(o.Applications, applicationTable(o.Applications...))
+	})
+}
+
+func statusCommand() *cobra.Command {
+	short := "Show an application with its processes or, without an id, the whole cluster"
+	return clusterCommand("status [ID]", short, cobra.MaximumNArgs(1), func(ctx context.Context, c *connection, args []string) error {
+		if len(args) == 1 {
+			view, err := c.application(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return c.print(view, applicationTable(view), processTable(view), noteTable(view))
+		}
+		o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+		if err != nil {
+			return err
+		}
+		live := slices.DeleteFunc(slices.Clone(o.Applications), func(a ledger.ApplicationView) bool { return a.State.Final() })
+		return c.print(o, memberTable(o.Members), workerTable(o.Workers), applicationTable(live...))
+	})
+}
+
+func killCommand() *cobra.Command {
+	short := "End an application for good; its driver gets SIGTERM, and stops its streams cleanly"
+	return clusterCommand("kill ID", short, cobra.ExactArgs(1), func(ctx context.Context, c *connection, args []string) error {
+		view, err := standalone.Call[ledger.ApplicationView](ctx, c.Client, answerPatience, endpoint.EndApplication{End: ledger.End{Application: args[0], State: ledger.Killed}})
+		if err != nil {
+			return err
+		}
+		return c.print(view, applicationTable(view))
+	})
+}
+
+func quorumCommand() *cobra.Command {
+	change := func(remove bool) func(context.Context, *connection, []string) error {
+		return func(ctx context.Context, c *connection, args []string) error {
+			o, err := standalone.Call[ledger.Overview](ctx, c.Client, changePatience, endpoint.ChangeMember{Address: args[0], Remove: remove})
+			if err != nil {
+				return err
+			}
+			return c.print(o.Members, memberTable(o.Members))
+		}
+	}
+	command := &cobra.Command{Use: "quorum", Short: "Change the members of a cluster's quorum of masters", RunE: needsSubcommand}
+	command.AddCommand(
+		clusterCommand("add HOST:PORT", "Make a running master a member, once it has the submitted files", cobra.ExactArgs(1), change(false)),
+		clusterCommand("remove HOST:PORT", "Take a master out of the quorum, unless too few would be left", cobra.ExactArgs(1), change(true)))
+	return command
+}
+
+// A listing is a heading and rows.
+type listing [][]any
+
+func applicationTable(applications ...ledger.ApplicationView) listing {
+	t := listing{{"APPLICATION", "NAME", "STATE", "MODE", "CORES", "RESTARTS", "SUBMITTED"}}
+	for _, a := range applications {
+		t = append(t, []any{a.ID, a.Name, a.State, a.Mode, a.Cores, a.Restarts, a.Submitted})
+	}
+	return t
+}
+
+func processTable(a ledger.ApplicationView) listing {
+	t := listing{{"PROCESS", "WORKER", "CORES", "STATE", "PID", "EXIT"}}
+	for i, p := range slices.Concat(a.Drivers, a.Executors) {
+		id := ledger.ProcessID{Kind: ledger.Executor, Number: p.ID}
+		if i < len(a.Drivers) {
+			id.Kind = ledger.Driver
+		}
+		t = append(t, []any{id.Name(), p.Worker, p.Cores, p.State, p.PID, p.Exit})
+	}
+	return t
+}
+
+func noteTable(a ledger.ApplicationView) listing {
+	return slices.DeleteFunc(listing{{"UI", a.UI}, {"Waits for", a.Needs}, {"Last error", a.Error}}, func(row []any) bool { return row[1] == "" })
+}
+
+func memberTable(members []ledger.MemberView) listing {
+	t := listing{{"MASTER", "ROLE"}}
+	for _, m := range members {
+		role := "standby"
+		if m.Leader {
+			role = "leader"
+		} else if !m.Voter {
+			role = "joining"
+		}
+		t = append(t, []any{m.Address, role})
+	}
+	return t
+}
+
+func workerTable(workers []ledger.WorkerView) listing {
+	t := listing{{"WORKER", "ADDRESS", "STATE", "CORES", "MEMORY (MiB)"}}
+	for _, w := range workers {
+		t = append(t, []any{w.ID, w.Address, w.State, fmt.Sprintf("%d of %d", w.CoresUsed, w.Cores), fmt.Sprintf("%d of %d", w.MemoryUsedMiB, w.MemoryMiB)})
+	}
+	return t
+}
+
+// print writes value as JSON, or else the listings. Names and errors are others' text, so they reach a terminal without control characters.
+func (c *connection) print(value any, listings ...listing) error {
+	if c.format == "json" {
+		return printJSON(value)
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for i, rows := range listings {
+		if i > 0 && len(rows) > 0 {
+			fmt.Fprintln(out)
+		}
+		for _, row := range rows {
+			cells := make([]string, len(row))
+			for j, cell := range row {
+				cells[j] = strings.Join(strings.FieldsFunc(fmt.Sprint(cell), unicode.IsControl), " ")
+			}
+			fmt.Fprintln(out, strings.Join(cells, "\t"))
+		}
+	}
+	return out.Flush()
+}
+
+func printJSON(value any) error { return json.NewEncoder(os.Stdout).Encode(value) }
