@@ -102,6 +102,19 @@ func (l *Lines) Next() ([]byte, bool) {
 	}
 }
 
+// around returns the ending of the last line, and the text after it as far as that has been read and is this input's.
+// Without an ending that a look at the text can tell, both are empty.
+func (l *Lines) around(last []byte) (ending, ahead []byte) {
+	ending = l.buffer[int(l.start-l.offset)+len(last) : l.next]
+	if len(l.separator) > 0 || !bytes.HasSuffix(ending, []byte("\n")) {
+		return nil, nil
+	}
+	return ending, l.buffer[l.next:max(min(int64(len(l.buffer)), l.end-l.offset), int64(l.next))]
+}
+
+// skip moves past whole lines of what around returned.
+func (l *Lines) skip(lines, size int) { l.next, l.count = l.next+size, l.count+int64(lines) }
+
 // findEnd returns the lengths of the first line in rest and of its ending, or -1 if more must be read.
 func (l *Lines) findEnd(rest []byte) (length, ending int) {
 	if len(l.separator) > 0 {

@@ -34,6 +34,13 @@ type Decoder interface {
 	Decode(record []byte, columns []*vector.Builder, held int) (added int, cause string)
 }
 
+// LineDecoder is a Decoder that has a quicker way for many lines at once.
+type LineDecoder interface {
+	// DecodeLines appends a row for each of up to room whole lines at the start of ahead, all well-formed, and
+	// returns how many those were and their bytes. It may take none. The line before them is last, with its ending.
+	DecodeLines(last, ending, ahead []byte, columns []*vector.Builder, held, room int) (rows, bytes int)
+}
+
 // Records gathers decoded records into batches, and treats malformed ones as the option mode says.
 type Records struct {
 	types   []*types.Type
@@ -145,6 +152,8 @@ type RecordSource interface {
 
 // Read decodes all records of an input, and passes their rows on.
 func (r *Records) Read(ctx context.Context, in Input, source RecordSource, d Decoder, to Receiver) error {
+	lines, _ := source.(*Lines)
+	quick, _ := d.(LineDecoder)
 	for left := in.To - in.From; ; {
 		record, more := source.Next()
 		if !more {
@@ -159,6 +168,8 @@ func (r *Records) Read(ctx context.Context, in Input, source RecordSource, d Dec
 				return err
 			}
 			to.Bad(BadRecord{Place: source.Place(), Cause: cause, Text: string(record), Dropped: r.drop})
+		} else if lines != nil && quick != nil {
+			left -= int64(r.addLines(quick, lines, record))
 		}
 		if r.batch.Rows >= vector.BatchRows || r.bytes >= maxBatchBytes {
 			if err := r.flush(ctx, to); err != nil {
@@ -170,6 +181,21 @@ func (r *Records) Read(ctx context.Context, in Input, source RecordSource, d Dec
 		return err
 	}
 	return r.flush(ctx, to)
+}
+
+// addLines returns the bytes that it has read.
+func (r *Records) addLines(d LineDecoder, lines *Lines, last []byte) int {
+	ending, ahead := lines.around(last)
+	if len(ahead) == 0 {
+		return 0
+	}
+	rows, size := d.DecodeLines(last, ending, ahead[:min(len(ahead), maxBatchBytes)], r.data, r.batch.Rows, vector.BatchRows-r.batch.Rows)
+	lines.skip(rows, size)
+	if r.corrupt >= 0 {
+		r.fillCorrupt(nil, rows, false)
+	}
+	r.batch.Rows, r.bytes = r.batch.Rows+rows, r.bytes+size
+	return size
 }
 
 func (r *Records) flush(ctx context.Context, to Receiver) error {

@@ -37,6 +37,14 @@ func Append[T Element](b *Builder, value T) {
 	b.length++
 }
 
+// Extend adds n rows to a builder that is not nested, and returns them. The caller must set each.
+func Extend[T Element](b *Builder, n int) []T {
+	c := b.values.(*flat[T])
+	c.s = slices.Grow(c.s, n)[:len(c.s)+n]
+	b.length += n
+	return c.s[len(c.s)-n:]
+}
+
 // AppendBytes adds a copy of text as a string or binary row.
 func (b *Builder) AppendBytes(text []byte) { Append(b, b.text.Copy(text)) }
 

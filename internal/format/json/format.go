@@ -84,12 +84,13 @@ func (r *reader) Read(ctx context.Context, in format.Input, to format.Receiver) 
 		return err
 	}
 	defer source.Close()
-	return r.records.Read(ctx, in, source, &watchedDecoder{decoder: r.decoder, config: r.config, source: source}, to)
+	return r.records.Read(ctx, in, source, &watchedDecoder{decoder: r.decoder, lineDecoder: lineDecoder{d: r.decoder}, config: r.config, source: source}, to)
 }
 
 // watchedDecoder warns, once a file, of what Spark passes over without a word.
 type watchedDecoder struct {
 	*decoder
+	lineDecoder
 	config                  format.Config
 	source                  format.RecordSource
 	warnedRest, warnedDoubt bool
@@ -104,8 +105,9 @@ func (w *watchedDecoder) Decode(record []byte, columns []*vector.Builder, held i
 	}
 	if w.doubt != "" && !w.warnedDoubt {
 		w.config.Warn(w.source.Place(), w.doubt)
-		w.warnedDoubt, w.doubt = true, ""
+		w.warnedDoubt = true
 	}
+	w.doubt = ""
 	if w.broken() && len(bytes.Trim(record, " \t{[")) == 0 {
 		cause += "; for JSON that spans lines, set the option multiLine"
 	}

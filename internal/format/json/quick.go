@@ -58,6 +58,13 @@ func (d *decoder) quickFields(n *node, last *key, columns []*vector.Builder, row
 	return last, filled
 }
 
+// eightDigits returns the number whose digits are the bytes of word, the last highest.
+func eightDigits(word uint64) int64 {
+	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+	word = (word*100 + word>>16) & 0x0000ffff0000ffff
+	return int64(uint32(word*10000 + word>>32))
+}
+
 // wholeNumber reads up to 18 digits that a comma or a brace follows, the first eight of them at once.
 // For any other text it returns start.
 func wholeNumber(data []byte, start int) (value int64, end int) {
@@ -66,10 +73,7 @@ func wholeNumber(data []byte, start int) (value int64, end int) {
 	if start+8 <= len(data) {
 		word := binary.LittleEndian.Uint64(data[start:]) ^ lowBits*'0'
 		count := bits.TrailingZeros64((word+lowBits*(0x80-10)|word)&highBits) >> 3
-		word <<= 64 - 8*count // the places that this empties are leading zeros
-		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-		word = (word*100 + word>>16) & 0x0000ffff0000ffff
-		value, end = int64(uint32(word*10000+word>>32)), start+count
+		value, end = eightDigits(word<<(64-8*count)), start+count // the places that the shift empties are leading zeros
 	}
 	for ; end < len(data) && data[end]-'0' < 10; end++ {
 		value = value*10 + int64(data[end]-'0')

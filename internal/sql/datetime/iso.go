@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"encoding/binary"
 	"strconv"
 	"strings"
 	"time"
@@ -122,28 +123,46 @@ func ParseDate(text string) (int32, bool) {
 
 // parseISO reads the usual spelling, 2024-03-09T10:11:12, from the start of text.
 func parseISO(text string) (int64, bool) {
-	if len(text) < 19 || text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+	if len(text) < 19 || text[10] != 'T' && text[10] != ' ' {
 		return 0, false
 	}
-	var worst byte
-	pair := func(i int) int {
-		tens, ones := text[i]-'0', text[i+1]-'0'
-		worst = max(worst, tens, ones)
-		return int(tens)*10 + int(ones)
+	date, dateOK := digitPairs(text[:8], "0000-00-")
+	day, dayOK := digitPairs(text[2:10], "00-00-00")
+	clock, clockOK := digitPairs(text[11:19], "00:00:00")
+	at := func(pairs uint64, place int) int { return int(byte(pairs >> (8 * place))) }
+	days, isDate := MakeDate(at(date, 0)*100+at(date, 2), at(day, 3), at(day, 6))
+	micros, isClock := Clock(at(clock, 0), at(clock, 3), at(clock, 6))
+	return int64(days)*Day + micros, dateOK && dayOK && clockOK && isDate && isClock
+}
+
+// digitPairs reports whether eight bytes have digits where shape has zeros, and are like it elsewhere.
+// Each byte of the result is the number of two digits that starts there.
+func digitPairs(text, shape string) (pairs uint64, ok bool) {
+	const ones = 0x0101010101010101
+	pattern := binary.LittleEndian.Uint64([]byte(shape))
+	word := binary.LittleEndian.Uint64([]byte(text)) ^ pattern
+	separators := pattern >> 3 & ones // both - and : have this bit, and 0 has not
+	return word*10 + word>>8, (word+ones*(0x80-10)+separators*9|word)&(ones*0x80) == 0
+}
+
+// leadingFraction reads a point and the digits after it, if text starts so. Those past the sixth count for nothing.
+func leadingFraction(text string) (micros int64, rest string) {
+	if text == "" || text[0] != '.' {
+		return 0, text
 	}
-	date, isDate := MakeDate(pair(0)*100+pair(2), pair(5), pair(8))
-	clock, isClock := Clock(pair(11), pair(14), pair(17))
-	return int64(date)*Day + clock, isDate && isClock && worst <= 9
+	places, at := [...]int64{0, 1e5, 1e4, 1e3, 100, 10, 1, 0}, 1
+	for ; at < len(text) && text[at]-'0' < 10; at++ {
+		micros += int64(text[at]-'0') * places[min(at, len(places)-1)]
+	}
+	return micros, text[at:]
 }
 
 // parseLocal returns a wall-clock time and the name of its zone, if the text has one.
 func parseLocal(text string) (local int64, zone string, ok bool) {
 	c := cursor{text: Trim(text)}
 	if local, ok = parseISO(c.text); ok {
-		if c.at = 19; c.skip('.') {
-			local += c.fraction(c.digits())
-		}
-		return local, Trim(c.rest()), true
+		micros, rest := leadingFraction(c.text[19:])
+		return local + micros, Trim(rest), true
 	}
 	var clock int64
 	date, whole, ok := c.date(6)
@@ -157,6 +176,14 @@ func parseLocal(text string) (local int64, zone string, ok bool) {
 // ParseTimestamp reads an instant as a cast does. A zone in the text wins over the given one.
 // A time without a date is today's.
 func ParseTimestamp(text string, zone *Zone) (int64, bool) {
+	if local, ok := parseISO(text); ok { // most are so plain
+		switch micros, rest := leadingFraction(text[19:]); rest {
+		case "Z":
+			return local + micros, true
+		case "":
+			return zone.ToInstant(local + micros), true
+		}
+	}
 	local, name, ok := parseLocal(text)
 	today := !ok
 	if today {
