@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gnista-io/gnista/blockmanager"
@@ -12,6 +13,7 @@ import (
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/state"
 	"github.com/gnista-io/gnista/internal/vector"
 )
@@ -45,7 +47,7 @@ func (a *attempt) run() (err error) {
 	defer t.Python.Abandon()
 	switch top := a.plan.exchanges[a.stage.Exchange].(type) {
 	case *physical.Shuffle:
-		err = t.WriteShuffle(top, func(partition int, b *vector.Batch) error { return a.task.WriteShuffle(partition, b) })
+		err = t.WriteShuffle(top, func(partition int, b *vector.Batch) error { return a.task.WriteShuffle(partition, blockOf(b)) })
 	case *physical.Broadcast:
 		err = t.Run(top.In[0], a.collect)
 	default:
@@ -165,6 +167,22 @@ func (a *attempt) Read(n *physical.Source, emit exec.Emit) error {
 		}
 	}
 	return to.flushDeadLetters()
+}
+
+// blockOf encodes rows with text or lists. These would keep their neighbours alive, and the collector would follow each string.
+func blockOf(b *vector.Batch) cluster.Block {
+	if slices.ContainsFunc(b.Columns, func(v *vector.Vector) bool { return !hasFixedWidth(v.Type) }) {
+		return cluster.Bytes(b.AppendTo(make([]byte, 0, b.WireSize())))
+	}
+	return b
+}
+
+func hasFixedWidth(t *types.Type) bool {
+	switch t.Kind {
+	case types.KindString, types.KindBinary, types.KindVariant, types.KindArray, types.KindMap:
+		return false
+	}
+	return !slices.ContainsFunc(t.Children(), func(child *types.Type) bool { return !hasFixedWidth(child) })
 }
 
 func (a *attempt) ReadShuffle(n *physical.Shuffle, emit exec.Emit) error {

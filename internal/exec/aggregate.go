@@ -3,18 +3,9 @@ package exec
 import (
 	"github.com/gnista-io/gnista/internal/keytable"
 	"github.com/gnista-io/gnista/internal/physical"
-	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	"github.com/gnista-io/gnista/internal/sql/function/kernel"
-	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
 )
-
-// maxPartialBytes keeps the table before a shuffle near the processor's cache. A key that is sent twice costs little.
-const maxPartialBytes = 4 << 20
-
-// passFactor says, once a table has hardly merged any rows, how many times as many go by before another is tried.
-const passFactor = 16
 
 func (t *Task) aggregate(n *physical.Aggregate, emit Emit) error {
 	switch {
@@ -26,7 +17,7 @@ func (t *Task) aggregate(n *physical.Aggregate, emit Emit) error {
 		return t.streamAggregate(n, emit)
 	}
 	return t.group(n, func(g *grouping) error {
-		keys, err := decodeKeys(expr.Types(n.Columns[:len(n.Keys)]), &g.table.Keys)
+		keys, err := g.table.Keys.Decode(expr.Types(n.Columns[:len(n.Keys)]))
 		if err != nil {
 			return err
 		}
@@ -45,6 +36,7 @@ type grouping struct {
 	merging bool
 	keysOf  keyer
 	numbers []int32
+	panes   panes
 }
 
 func (t *Task) aggregateKeyer(n *physical.Aggregate) keyer {
@@ -80,7 +72,17 @@ func (g *grouping) add(b *vector.Batch) error {
 func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
 	keysOf := t.aggregateKeyer(n)
 	input := keyedInput{rows: t.input(n.In[0]), columns: n.In[0].Output(), keys: keysOf, passing: len(n.Keys) == 0}
+	var whole *grouping
+	if n.Phase == physical.Final && !input.passing {
+		input.rows = func(emit Emit) (err error) {
+			whole, err = t.mergeWhileItFits(n, keysOf, emit)
+			return err
+		}
+	}
 	return t.byKey(func(pieces []stream) error {
+		if whole != nil {
+			return done(whole)
+		}
 		g, err := t.newGrouping(n, keysOf)
 		if err != nil {
 			return err
@@ -92,74 +94,28 @@ func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
 	}, input)
 }
 
-func (t *Task) partialAggregate(n *physical.Aggregate, emit Emit) error {
-	keysOf := t.aggregateKeyer(n)
-	var g *grouping
-	rows, passRows := 0, 0 // in the table, and still to go by it
-	flush := func() error {
-		if g == nil {
-			return nil
-		}
-		if g.table.Len() > rows*9/10 {
-			passRows = passFactor * rows
-		}
-		rows = 0
-		out := beside(batchOf(keyColumn(&g.table.Keys)), g.states())
-		g = nil
-		return emitInSlices(out, emit)
+// mergeWhileItFits merges partial aggregates as they come, and returns the groups. If these outgrow
+// memory it returns nil, and has given them to overflow as partial aggregates, followed by the rest.
+func (t *Task) mergeWhileItFits(n *physical.Aggregate, keysOf keyer, overflow Emit) (*grouping, error) {
+	g, err := t.newGrouping(n, keysOf)
+	if err != nil {
+		return nil, err
 	}
-	err := t.run(n.In[0], func(b *vector.Batch) (err error) {
-		if passRows > 0 {
-			passRows -= b.Rows
-			return t.passUngrouped(n, keysOf, b, emit)
+	err = t.run(n.In[0], func(b *vector.Batch) error {
+		if g == nil {
+			return overflow(b)
 		}
-		if rows += b.Rows; g == nil {
-			if g, err = t.newGrouping(n, keysOf); err != nil {
-				return err
-			}
-		}
-		if err := g.add(b); err != nil || g.table.Size()+g.size() < min(t.Memory, maxPartialBytes) {
+		if err := g.add(b); err != nil || g.table.Size()+g.size()+rowOverhead*g.table.Len() <= t.Memory {
 			return err
 		}
-		return flush()
+		partials := g.partials()
+		g = nil
+		return emitInSlices(partials, overflow)
 	})
-	if err != nil {
-		return err
-	}
-	return flush()
+	return g, err
 }
 
-// passUngrouped makes each row a partial aggregate of its own.
-func (t *Task) passUngrouped(n *physical.Aggregate, keysOf keyer, b *vector.Batch, emit Emit) error {
-	encoded, err := keysOf(b)
-	if err != nil {
-		return err
-	}
-	m, err := t.newMeasures(n.Measures, n.In[0].Output(), b.Rows)
-	if err == nil {
-		err = m.update(kernel.Sequence(b.Rows), b)
-	}
-	if err != nil {
-		return err
-	}
-	return emit(beside(batchOf(keyColumn(encoded).Compact()), m.states()))
-}
-
-// keyColumn points into keys.
-func keyColumn(keys *rowcodec.Rows) *vector.Vector {
-	texts := make([]string, keys.Len())
-	for i := range texts {
-		texts[i] = vector.Freeze(keys.At(i))
-	}
-	return vector.Of(types.Binary, texts, nil)
-}
-
-func decodeKeys(columns []*types.Type, keys *rowcodec.Rows) (*vector.Batch, error) {
-	out := vector.NewBatchBuilder(columns, keys.Len())
-	for i := range keys.Len() {
-		if _, err := rowcodec.DecodeRow(out, keys.At(i)); err != nil {
-			return nil, err
-		}
-	}
-	return out.Finish(), nil
+// partials returns each group as its key's bytes and its states.
+func (g *grouping) partials() *vector.Batch {
+	return beside(batchOf(keyColumn(&g.table.Keys)), g.states())
 }

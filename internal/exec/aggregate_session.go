@@ -71,17 +71,25 @@ func (s *spans) addWindows(windows *vector.Vector) {
 func (s *spans) merge(keyCount int) (sessions spans, sessionOf []int32) {
 	sessionOf = make([]int32, len(s.keys))
 	firsts, members := groupRows(s.keys, keyCount)
+	type span struct {
+		start, end int64
+		number     int32
+	}
+	var own []span // side by side, so that sorting stays in the cache
 	for key := range keyCount {
-		own := members[firsts[key]:firsts[key+1]]
-		slices.SortFunc(own, func(a, b int32) int { return cmp.Compare(s.starts[a], s.starts[b]) })
-		for n, i := range own {
-			if last := len(sessions.keys) - 1; n > 0 && s.starts[i] <= sessions.ends[last] {
-				sessions.ends[last] = max(sessions.ends[last], s.ends[i])
+		own = own[:0]
+		for _, i := range members[firsts[key]:firsts[key+1]] {
+			own = append(own, span{s.starts[i], s.ends[i], i})
+		}
+		slices.SortFunc(own, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+		for n, one := range own {
+			if last := len(sessions.keys) - 1; n > 0 && one.start <= sessions.ends[last] {
+				sessions.ends[last] = max(sessions.ends[last], one.end)
 			} else {
 				sessions.keys = append(sessions.keys, int32(key))
-				sessions.starts, sessions.ends = append(sessions.starts, s.starts[i]), append(sessions.ends, s.ends[i])
+				sessions.starts, sessions.ends = append(sessions.starts, one.start), append(sessions.ends, one.end)
 			}
-			sessionOf[i] = int32(len(sessions.keys) - 1)
+			sessionOf[one.number] = int32(len(sessions.keys) - 1)
 		}
 	}
 	return sessions, sessionOf
@@ -157,7 +165,7 @@ func (z *sessionizer) takeStored(keys *rowcodec.Rows, ranges *spans) (*vector.Ba
 // finish stores the sessions that are open and emits the rest.
 func (z *sessionizer) finish(encoded *rowcodec.Rows, sessions spans, states *vector.Batch) error {
 	last := len(z.keyTypes) - 1
-	keys, err := decodeKeys(z.keyTypes[:last], encoded)
+	keys, err := encoded.Decode(z.keyTypes[:last])
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (t *Task) storeGroups(n *physical.Aggregate, s *rowStore, g *grouping, emit
 	if err != nil {
 		return err
 	}
-	keys, err := decodeKeys(expr.Types(n.Columns[:len(n.Keys)]), encoded)
+	keys, err := encoded.Decode(expr.Types(n.Columns[:len(n.Keys)]))
 	if err != nil {
 		return err
 	}

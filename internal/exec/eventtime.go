@@ -35,9 +35,9 @@ func (t *Task) eventTime(n *physical.EventTime, emit Emit) error {
 	})
 }
 
-func (t *Task) dropLate(n *physical.DropLate, emit Emit) error {
+func (t *Task) lateDropper(n *physical.DropLate) projector {
 	evaluate, limit := t.projector(n.Columns, n.Time), t.Watermarks.Late-n.Lag
-	return t.transform(n.In[0], emit, func(b *vector.Batch) (*vector.Batch, error) {
+	return func(b *vector.Batch) (*vector.Batch, error) {
 		times, err := evaluate(b)
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func (t *Task) dropLate(n *physical.DropLate, emit Emit) error {
 		isLate := func(i int) bool { return values[i] <= limit && !ends.IsNull(i) }
 		onTime := rowsWhere(b.Rows, func(i int) bool { return !isLate(i) })
 		return b.Take(onTime), t.Host.Late(n, b.Take(rowsWhere(b.Rows, isLate)))
-	})
+	}
 }
 
 // endOf returns times as they are, and of windows their ends.
@@ -78,8 +78,13 @@ func (t *Task) timeWindow(n *plan.TimeWindow, emit Emit) error {
 	if n.Size/n.Slide > maxWindowsPerRow {
 		return sqlerr.Unsupported("A row would fall in %d windows, and the limit is %d. Slide by more.", n.Size/n.Slide, maxWindowsPerRow)
 	}
+	return t.run(n.Input, t.windower(n, emit))
+}
+
+// windower emits each row once for each of its windows.
+func (t *Task) windower(n *plan.TimeWindow, emit Emit) Emit {
 	evaluate := t.projector(n.Input.Output(), n.Time)
-	return t.run(n.Input, func(b *vector.Batch) error {
+	return func(b *vector.Batch) error {
 		times, err := evaluate(b)
 		if err != nil {
 			return err
@@ -99,7 +104,7 @@ func (t *Task) timeWindow(n *plan.TimeWindow, emit Emit) error {
 			}
 		}
 		return nil
-	})
+	}
 }
 
 // agesInWindow returns how long before each time its latest window starts.

@@ -8,19 +8,18 @@ import (
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-// WriteShuffle runs the input of n, and gives each partition its rows, in batches that share no memory.
+// WriteShuffle runs the input of n, and gives each partition its rows.
 func (t *Task) WriteShuffle(n *physical.Shuffle, write func(partition int, b *vector.Batch) error) error {
-	out := newSplitter(expr.Types(n.Columns), n.Partitions, t.Memory, func(partition int, b *vector.Batch) error {
-		return write(partition, b.Compact())
-	})
+	out := newSplitter(expr.Types(n.Columns), n.Partitions, t.Memory, write)
 	keysOf := t.keyer(n.Columns, n.Keys)
-	if n.Encoded {
-		keysOf = encodedKeyer()
-	}
 	turn := t.Functions.Partition
 	err := t.Run(n.In[0], func(b *vector.Batch) error {
 		if len(n.Keys) == 0 || n.Partitions == 1 {
 			return out.add(b, func(int) int { turn++; return turn % n.Partitions })
+		}
+		if n.Encoded {
+			keys := vector.Values[string](b.Columns[0])
+			return out.add(b, func(row int) int { return state.PartitionOf(state.Hash(vector.Bytes(keys[row])), n.Partitions) })
 		}
 		keys, err := keysOf(b)
 		if err != nil {

@@ -144,7 +144,7 @@ func (p *processRun) forEachKey(keys *rowcodec.Rows, starts []int32, rows *vecto
 }
 
 func (p *processRun) begin(encoded *rowcodec.Rows, rows *vector.Batch, from, to int32) ([]usercode.Group, error) {
-	keys, err := decodeKeys(p.keyTypes, encoded)
+	keys, err := encoded.Decode(p.keyTypes)
 	if err != nil {
 		return nil, err
 	}

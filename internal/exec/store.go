@@ -119,20 +119,24 @@ func (r *valueReader) finish() *vector.Batch {
 
 // readAll decodes the entries that walk visits, a batch at a time. Keys are decoded as far as keyTypes goes.
 func (s *rowStore) readAll(walk func(func(*state.Entry) error) error, keyTypes []*types.Type, each func(keys, values *vector.Batch) error) error {
-	keys, values := vector.NewBatchBuilder(keyTypes, 0), s.newReader()
+	var encoded rowcodec.Rows
+	values := s.newReader()
 	flush := func() error {
-		if keys.Rows == 0 {
+		if encoded.Len() == 0 {
 			return nil
 		}
-		err := each(keys.Finish(), values.finish())
-		keys, values = vector.NewBatchBuilder(keyTypes, keys.Rows), s.newReader()
-		return err
-	}
-	err := walk(func(e *state.Entry) error {
-		if _, err := rowcodec.DecodeRow(keys, e.Key); err != nil {
+		keys, err := encoded.Decode(keyTypes)
+		if err != nil {
 			return fmt.Errorf("state %s: %w", s.spec.ID, err)
 		}
-		if err := values.add(e); err != nil || keys.Rows < vector.BatchRows {
+		stored := values.finish()
+		encoded.Reset()
+		values.rows = vector.NewBatchBuilder(s.slots, stored.Rows)
+		return each(keys, stored)
+	}
+	err := walk(func(e *state.Entry) error {
+		encoded.Add(e.Key)
+		if err := values.add(e); err != nil || encoded.Len() < vector.BatchRows {
 			return err
 		}
 		return flush()

@@ -162,7 +162,7 @@ func (t *Task) run(n plan.Node, to Emit) error {
 	case *physical.EventTime:
 		return t.eventTime(n, emit)
 	case *physical.DropLate:
-		return t.dropLate(n, emit)
+		return t.transform(n.In[0], emit, t.lateDropper(n))
 	case *physical.Aggregate:
 		return t.aggregate(n, emit)
 	case *physical.Deduplicate:

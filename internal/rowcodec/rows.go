@@ -1,7 +1,6 @@
 package rowcodec
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/sql/types"
@@ -43,13 +42,15 @@ func (r *Rows) Reserve(rows, bytes int) {
 	}
 }
 
+// Clone returns a copy of r.
+func (r *Rows) Clone() *Rows { return &Rows{slices.Clone(r.data), slices.Clone(r.ends)} }
+
 // Reset empties r and keeps its memory.
 func (r *Rows) Reset() { r.data, r.ends = r.data[:0], r.ends[:0] }
 
 // SetKeys makes r the canonical bytes of each row of a batch.
 func (r *Rows) SetKeys(batch *vector.Batch) {
-	if width, ok := wordsWidth(batch.Columns); ok {
-		r.setWords(batch, width)
+	if r.setWords(batch) {
 		return
 	}
 	data, ends := r.data[:0], r.ends[:0]
@@ -62,47 +63,16 @@ func (r *Rows) SetKeys(batch *vector.Batch) {
 	r.data, r.ends = data, ends
 }
 
-// wordsWidth reports whether columns are all 64-bit numbers without nulls, or structs of those, as ids and windows are.
-func wordsWidth(columns []*vector.Vector) (width int, ok bool) {
-	for _, v := range columns {
-		inner := 8
-		if v.Type.Kind == types.KindStruct {
-			inner, ok = wordsWidth(v.Children)
-		} else {
-			_, ok = v.Data().([]int64)
-		}
-		if !ok || slices.Contains(v.Nulls, true) {
-			return 0, false
-		}
-		width += 1 + inner
+// Decode returns the rows as a batch. It reads of each as much as there are columns.
+func (r *Rows) Decode(columns []*types.Type) (*vector.Batch, error) {
+	if batch := r.words(columns); batch != nil {
+		return batch, nil
 	}
-	return width, true
-}
-
-// setWords goes a column at a time, since every value's place is known.
-func (r *Rows) setWords(batch *vector.Batch, width int) {
-	r.Reset()
-	r.Reserve(batch.Rows, batch.Rows*width)
-	r.data, r.ends = r.data[:batch.Rows*width], r.ends[:batch.Rows]
-	for i := range r.ends {
-		r.ends[i] = (i + 1) * width
+	out := vector.NewBatchBuilder(columns, r.Len())
+	for i := range r.Len() {
+		if _, err := DecodeRow(out, r.At(i)); err != nil {
+			return nil, err
+		}
 	}
-	putWords(r.data, 0, width, batch.Columns)
-}
-
-func putWords(data []byte, offset, width int, columns []*vector.Vector) (end int) {
-	for _, v := range columns {
-		for at := offset; at < len(data); at += width {
-			data[at] = markValue
-		}
-		if offset++; v.Type.Kind == types.KindStruct {
-			offset = putWords(data, offset, width, v.Children)
-			continue
-		}
-		for i, x := range vector.Values[int64](v) {
-			binary.BigEndian.PutUint64(data[offset+i*width:], uint64(x)^sign64)
-		}
-		offset += 8
-	}
-	return offset
+	return out.Finish(), nil
 }

@@ -66,16 +66,18 @@ func (e *Entry) append(dst []byte) []byte {
 
 // parse reads the first entry of data into e, and returns the bytes after it.
 func (e *Entry) parse(data []byte) (rest []byte, ok bool) {
-	if len(data) < 8 {
+	if len(data) < 8+1+1 {
 		return nil, false
 	}
-	e.hash, data = binary.LittleEndian.Uint64(data), data[8:]
-	keyLength, n := binary.Uvarint(data)
-	lengthAndFlags, m := binary.Uvarint(data[max(n, 0):])
-	if n <= 0 || m <= 0 {
-		return nil, false
+	e.hash = binary.LittleEndian.Uint64(data)
+	keyLength, lengthAndFlags, n, m := uint64(data[8]), uint64(data[9]), 1, 1
+	if keyLength|lengthAndFlags >= 0x80 {
+		keyLength, n = binary.Uvarint(data[8:])
+		if lengthAndFlags, m = binary.Uvarint(data[8+max(n, 0):]); n <= 0 || m <= 0 {
+			return nil, false
+		}
 	}
-	data = data[n+m:]
+	data = data[8+n+m:]
 	e.deleted, e.Expiry = lengthAndFlags&flagDeleted != 0, Never
 	if lengthAndFlags&flagExpires != 0 {
 		if len(data) < 8 {

@@ -15,7 +15,7 @@ import (
 )
 
 // maxResidentRun keeps the oldest and largest runs, which are read least, from taking the whole budget.
-const maxResidentRun = 64 << 20
+const maxResidentRun = 16 << 20
 
 // partition is what an executor keeps of some key groups of one store.
 type partition struct {
@@ -172,9 +172,7 @@ func (p *partition) build(ctx context.Context, name string, entries, size int64,
 		out.path = storage.Join(p.Dir, name)
 	}
 	defer out.abort()
-	if out.resident && name == "" {
-		out.memory.Grow(int(size + size/32 + 18*entries)) // with checksums, filter and expiries
-	} else if out.resident {
+	if out.resident {
 		out.memory.Grow(int(size))
 	}
 	w := newRunWriter(out, p.Groups, entries, p.IndexExpiry)

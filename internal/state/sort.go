@@ -1,32 +1,36 @@
 package state
 
-import (
-	"cmp"
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // pair is a hash with a position, or an expiry with a hash.
 type pair struct{ key, value uint64 }
 
 const (
 	maxSortBucketBits = 11 // so that the ends of all buckets stay in the cache
-	smallSort         = 24
+	smallSort         = 16
 )
 
-// sortPairs orders by key, and keeps the order of equal keys. It is a radix sort from the top, which hashes suit.
-func sortPairs(pairs []pair) { radixSort(pairs, make([]pair, len(pairs))) }
+// sortPairs orders by key, and keeps the order of equal keys.
+func sortPairs(pairs []pair) {
+	if len(pairs) > smallSort {
+		radixSort(pairs, make([]pair, len(pairs)))
+	}
+	for i := 1; i < len(pairs); i++ {
+		p, at := pairs[i], i
+		for ; at > 0 && pairs[at-1].key > p.key; at-- {
+			pairs[at] = pairs[at-1]
+		}
+		pairs[at] = p
+	}
+}
 
+// radixSort leaves each pair within smallSort places of its own. It starts from the top bits, which suits hashes.
 func radixSort(pairs, scratch []pair) {
-	if len(pairs) <= smallSort {
-		slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.key, b.key) })
-		return
-	}
-	low, high := pairs[0].key, pairs[0].key
+	low, high, sorted := pairs[0].key, pairs[0].key, true
 	for _, p := range pairs {
-		low, high = min(low, p.key), max(high, p.key)
+		low, high, sorted = min(low, p.key), max(high, p.key), sorted && p.key >= high
 	}
-	if low == high {
+	if sorted {
 		return
 	}
 	bucketBits := min(bits.Len(uint(len(pairs))), maxSortBucketBits)
@@ -47,7 +51,7 @@ func radixSort(pairs, scratch []pair) {
 	copy(pairs, scratch)
 	from := int32(0)
 	for _, to := range starts {
-		if to-from > 1 {
+		if to-from > smallSort {
 			radixSort(pairs[from:to], scratch[from:to])
 		}
 		from = to

@@ -14,6 +14,8 @@ import (
 const (
 	// maxOverlayBytes is what an attempt's writes may hold in memory before they go to a file.
 	maxOverlayBytes = 32 << 20
+	// ownFileBytes is where writes are many enough to be sorted straight into a file of their own.
+	ownFileBytes = 4 << 20
 	// maxOverlayLayers keeps reads quick for an operator that alternates them with writes.
 	maxOverlayLayers = 12
 	// scanShare says that once one entry in so many expires, reading all is quicker than looking each up.
@@ -37,8 +39,7 @@ type Store struct {
 
 	stored  []*layer // in files, oldest first
 	overlay []*layer // only in memory, and newer
-	writes  []byte   // newer still, and unsorted
-	order   []pair   // the hash and offset of each of writes
+	writes  writes   // newer still
 }
 
 // Attempt makes the names of a task's files unique.
@@ -70,8 +71,7 @@ func (s *Store) write(e Entry) error {
 		return fmt.Errorf("the state of one key is %d bytes, over the limit of %d: keep less for each key", size, maxEntryBytes)
 	}
 	e.Expiry = max(e.Expiry, math.MinInt64+1)
-	s.order = append(vector.Room(s.order, 1), pair{e.hash, uint64(len(s.writes))})
-	if s.writes = e.append(vector.Room(s.writes, maxEntryHeader+len(e.Key)+len(e.Value))); len(s.writes) < maxOverlayBytes/8 {
+	if s.writes.add(&e); s.writes.bytes < maxOverlayBytes {
 		return nil
 	}
 	return s.seal()
@@ -84,9 +84,11 @@ func (s *Store) Scan(prefixes *rowcodec.Rows, visit func(prefix int, e *Entry) e
 	if err != nil || len(m.cursors) == 0 {
 		return err
 	}
-	wanted := make([]pair, prefixes.Len())
-	for i := range wanted {
-		wanted[i] = pair{Hash(prefixes.At(i)), uint64(i)}
+	var wanted []pair
+	for i := range prefixes.Len() {
+		if hash := Hash(prefixes.At(i)); anyMayHold(m.cursors, hash) {
+			wanted = append(vector.Room(wanted, 1), pair{hash, uint64(i)})
+		}
 	}
 	return lookupAll(m, wanted, func(p pair, e *Entry) error {
 		if !bytes.HasPrefix(e.Key, prefixes.At(int(p.value))) {
@@ -145,15 +147,17 @@ func (s *Store) Expired(limit int64, visit func(*Entry) error) error {
 		return visit(e)
 	}
 	var due, all int64
-	for i := range m.cursors {
-		due, all = due+m.cursors[i].mostExpired(limit), all+m.cursors[i].Entries
+	for _, c := range m.cursors {
+		if most := c.mostExpired(limit); most > 0 {
+			due, all = due+most, all+c.Entries
+		}
 	}
 	if due > all/scanShare {
-		return m.all(ifExpired)
+		return m.allOf(func(l *layer) bool { return l.mostExpired(limit) > 0 }, ifExpired)
 	}
 	hashes := make([]pair, 0, due)
-	for i := range m.cursors {
-		if hashes, err = m.cursors[i].appendExpired(hashes, limit); err != nil {
+	for _, c := range m.cursors {
+		if hashes, err = c.appendExpired(hashes, limit); err != nil {
 			return err
 		}
 	}
@@ -171,14 +175,14 @@ func (s *Store) merger() (*merger, error) {
 
 // seal sorts the newest writes into a layer.
 func (s *Store) seal() (err error) {
-	if len(s.order) == 0 {
-		return nil
+	if s.writes.bytes == 0 || s.writes.bytes >= ownFileBytes && len(s.overlay) == 0 {
+		return s.sealToFile()
 	}
-	sealed, err := s.partition.build(s.ctx, "", int64(len(s.order)), int64(len(s.writes)), s.sortedWrites)
+	sealed, err := s.sortWrites("")
 	if err != nil {
 		return err
 	}
-	s.overlay, s.writes, s.order = append(s.overlay, sealed), s.writes[:0], s.order[:0]
+	s.overlay = append(s.overlay, sealed)
 	switch {
 	case totalBytes(s.overlay) >= maxOverlayBytes:
 		return s.flush(len(s.stored), math.MinInt64)
@@ -189,23 +193,27 @@ func (s *Store) seal() (err error) {
 	return err
 }
 
-// sortedWrites visits the last write of each key, in the order of a run.
-func (s *Store) sortedWrites(visit func(*Entry) error) error {
-	sortPairs(s.order)
-	var same []Entry
-	for i, p := range s.order {
-		same = append(same, Entry{})
-		same[len(same)-1].parse(s.writes[p.value:])
-		if i+1 < len(s.order) && s.order[i+1].key == p.key {
-			continue
-		}
-		slices.Reverse(same)
-		if err := visitEach(newestOfEachKey(same), visit); err != nil {
-			return err
-		}
-		same = same[:0]
+// sealToFile is seal for a store without an overlay.
+func (s *Store) sealToFile() error {
+	if s.writes.bytes == 0 {
+		return nil
 	}
-	return nil
+	sealed, err := s.sortWrites(s.newFileName())
+	if err == nil {
+		s.stored = append(slices.Clip(s.stored), sealed)
+	}
+	return err
+}
+
+func (s *Store) sortWrites(file string) (*layer, error) {
+	w := s.writes
+	s.writes = writes{}
+	entries := int64(len(w.order))
+	size := w.bytes + w.bytes/32 + 2*entries // with checksums and filter
+	if s.partition.IndexExpiry {
+		size += 16 * entries
+	}
+	return s.partition.build(s.ctx, file, entries, size, w.sorted)
 }
 
 // flush writes the overlay, merged with the stored layers from index from on, to one file.
@@ -224,7 +232,11 @@ func (s *Store) flush(from int, floor int64) error {
 
 // Finish makes the attempt's writes durable, and returns the version for a commit to name.
 func (s *Store) Finish() (Version, error) {
-	if err := s.seal(); err != nil {
+	seal := s.seal
+	if len(s.overlay) == 0 && s.partition.inlineMergeFrom(s.stored) == len(s.stored) {
+		seal = s.sealToFile
+	}
+	if err := seal(); err != nil {
 		return Version{}, err
 	}
 	expired := func(l *layer) bool { return l.MaxExpiry <= s.floor }

@@ -15,6 +15,18 @@ import (
 // ErrMalformed means that bytes are not a batch of the types asked for.
 var ErrMalformed = errors.New("a batch of rows is cut short or damaged")
 
+// WireSize returns about the bytes that AppendTo adds, and for short text no fewer.
+func (b *Batch) WireSize() int {
+	size := binary.MaxVarintLen64 + b.Size()
+	for _, v := range b.Columns {
+		size += 1 + len(v.Children)
+		if text, ok := v.values.(*flat[string]); ok {
+			size += 2*v.length - len(text.memory()) // a length in place of each header
+		}
+	}
+	return size
+}
+
 // AppendTo appends the bytes of b.
 func (b *Batch) AppendTo(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(b.Rows))

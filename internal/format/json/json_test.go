@@ -143,3 +143,37 @@ func BenchmarkBids(b *testing.B) {
 	})
 	b.Run("write", func(b *testing.B) { ft.BenchmarkWrite(b, json.Format, schema, rows) })
 }
+
+// FuzzLines holds reading runs of like lines to reading one line at a time, which a set lineSep makes it do.
+func FuzzLines(f *testing.F) {
+	schema := ft.Schema(f, "i INT, l BIGINT, s STRING, d DOUBLE, b BOOLEAN, ts TIMESTAMP, p DECIMAL(5,1), absent STRING, st STRUCT<k: STRING, n: TINYINT>, _corrupt_record STRING")
+	const line = `{"i":@,"l":@,"s":"@","d":@,"b":true,"ts":"2024-03-09T10:11:1@Z", "p": "@","other":[@,{"x":"@"}],"st":{"n":@,"k":@,"u":@}}` + "\n"
+	plain := strings.ReplaceAll(line, "@", "1")
+	for _, value := range []string{
+		"0", "01", "-5", "12345678", "123456789", "2147483648", "9999999999999999999", "1e1", "1.5", "1,5", "", " ", "null", "nul", "NaN",
+		`"2"`, `"a,b"`, `'c'`, `\n`, `\x`, "å", "\xe5", "[", "[]", "{}", "\t", strings.Repeat("long", 20),
+	} {
+		for at := range len(line) {
+			if line[at] == '@' {
+				odd := strings.ReplaceAll(line[:at]+value+line[at+1:], "@", "1")
+				f.Add(strings.Repeat(plain, 3) + odd + plain + strings.Repeat(odd, 5) + plain + plain)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if text = strings.ReplaceAll(text, "\r", ""); !strings.HasPrefix(text, "{") {
+			return
+		}
+		read := func(text string, step int, options ...string) string {
+			result, err := ft.Read(t, json.Format, ft.Config(t, json.Format, options...), format.Request{Schema: schema}, "file", []byte(text), step)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return ft.Text(t, schema, result.Batches...) + result.Reports()
+		}
+		want := read(text, 0, "lineSep", "\n")
+		ft.WantEqual(t, read(text, 0), want)
+		ft.WantEqual(t, read(strings.ReplaceAll(text, "\n", "\r\n"), 0), want)
+		ft.WantEqual(t, read(text, 700), read(text, 700, "lineSep", "\n"))
+	})
+}

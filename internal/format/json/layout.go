@@ -32,7 +32,7 @@ func (d *decoder) survey(line, ending []byte) *layout {
 		return nil
 	}
 	var ok bool
-	if s.root, ok = s.visit(d.root); !ok || !d.atEnd() || d.broken() {
+	if s.layout.root, ok = s.visit(d.root); !ok || !d.atEnd() || d.broken() {
 		return nil
 	}
 	s.addStep(append(line[s.from:len(line):len(line)], ending...), noValue)

@@ -1,0 +1,3 @@
+-- sink: parquet
+-- Pass-through.
+SELECT auction, bidder, price, ts, extra FROM STREAM bid

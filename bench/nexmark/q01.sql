@@ -1,0 +1,3 @@
+-- sink: parquet
+-- Currency conversion.
+SELECT auction, bidder, 0.908 * price AS price, ts, extra FROM STREAM bid
