@@ -42,7 +42,7 @@ func newDriverMetrics(d *driver) *driverMetrics {
 	m.excluded = m.counter("gnista_driver_executors_excluded_total", "Executors excluded because tasks failed on them.")
 	m.heartbeats = m.counter("gnista_driver_heartbeats_total", "Heartbeats received from executors.")
 	m.gauge("gnista_driver_executors", "Executors that are ready.", func() int64 { return int64(d.countReady()) })
-	m.gauge("gnista_driver_cores", "Their cores.", func() int64 { return int64(d.cores()) })
+	m.gauge("gnista_driver_cores", "Cores of the executors that are ready.", func() int64 { return int64(d.cores()) })
 	m.gauge("gnista_driver_tasks_running", "Attempts of tasks that hold a core.", func() int64 {
 		d.mu.Lock()
 		defer d.mu.Unlock()

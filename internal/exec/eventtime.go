@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
@@ -83,7 +84,7 @@ func (t *Task) timeWindow(n *plan.TimeWindow, emit Emit) error {
 
 // windower emits each row once for each of its windows.
 func (t *Task) windower(n *plan.TimeWindow, emit Emit) Emit {
-	evaluate := t.projector(n.Input.Output(), n.Time)
+	evaluate, count := t.projector(n.Input.Output(), n.Time), (n.Size-1)/n.Slide+1
 	return func(b *vector.Batch) error {
 		times, err := evaluate(b)
 		if err != nil {
@@ -91,11 +92,14 @@ func (t *Task) windower(n *plan.TimeWindow, emit Emit) Emit {
 		}
 		column := times.Columns[0]
 		ages := agesInWindow(vector.Values[int64](column), n.Slide, n.Offset)
-		// Each pass gives every row its next earlier window.
-		for back := int64(0); back < n.Size; back += n.Slide {
+		for place := range count { // a window has one place for all its rows, so they keep their order
 			rows, starts, ends := make([]int32, 0, b.Rows), make([]int64, 0, b.Rows), make([]int64, 0, b.Rows)
 			for i, time := range vector.Values[int64](column) {
-				if age := ages[i] + back; age < n.Size && !column.IsNull(i) {
+				age := ages[i]
+				if count > 1 {
+					age += n.Slide * datetime.FloorMod(datetime.FloorDiv(time-age, n.Slide)-place, count)
+				}
+				if age < n.Size && !column.IsNull(i) {
 					rows, starts, ends = append(rows, int32(i)), append(starts, time-age), append(ends, time-age+n.Size)
 				}
 			}

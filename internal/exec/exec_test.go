@@ -61,6 +61,20 @@ func TestKeysThatHardlyRepeatAreStillAllGrouped(t *testing.T) {
 	sessiontest.WantRows(t, got, []string{`{"groups":50000,"least":2,"total":4999950000}`})
 }
 
+func TestSlidingWindowsByPaneAgreeWithARowForEachWindow(t *testing.T) {
+	app := sessiontest.Start(t, "local[2]", conf.Conf{conf.OperatorMemoryFraction.Key: "0.001"})
+	for _, window := range []string{"ts, '10 minutes', '2 minutes'", "ts - INTERVAL 1 HOUR, '9 seconds', '3 seconds', '1 second'", "if(id < 4000, ts, nullif(ts, TIMESTAMP '1970-01-01')), '1 hour', '30 minutes'"} {
+		query := "SELECT window, skewed, count(%s) AS n, collect_list(id) FILTER (WHERE k > 9) AS ids FROM l GROUP BY window(" + window + "), skewed"
+		byPane := app.MustRun(t, nil, tables+fmt.Sprintf(query, "id"))
+		byRow := app.MustRun(t, nil, tables+fmt.Sprintf(query, "window("+window+").start")) // a measure that reads the window rules panes out
+		if sessiontest.WantRows(t, byPane, byRow); len(byPane) < 50 {
+			t.Errorf("only %d rows", len(byPane))
+		}
+	}
+	got := app.MustRun(t, nil, tables+"SELECT bool_and(ids = sort_array(ids)) AS ordered FROM (SELECT collect_list(id) AS ids FROM l GROUP BY window(ts, '7 minutes', '2 minutes'))")
+	sessiontest.WantRows(t, got, []string{`{"ordered":true}`})
+}
+
 func TestASortOfMoreRunsThanOneMergeTakes(t *testing.T) {
 	app := sessiontest.Start(t, "local[1]", conf.Conf{conf.OperatorMemoryFraction.Key: "0"})
 	got := app.MustRun(t, nil, "SELECT id FROM range(0, 300, 1, 150) ORDER BY id % 2") // each batch is a run

@@ -1,6 +1,4 @@
-// Package browsertest_test opens the pages in a real Chromium, which GNISTA_TEST_CHROMIUM names.
-// If GNISTA_SCREENSHOTS names a folder, it leaves a picture of each page there.
-package browsertest_test
+package ui_test
 
 import (
 	"context"
@@ -30,6 +28,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// browser is a real Chromium, which GNISTA_TEST_CHROMIUM names. If GNISTA_SCREENSHOTS names a folder, pictures of the pages go there.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
