@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("Gnista {{.Version}}\n")
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(runCommand(), sqlCommand(), checkpointCommand(), uploadsCommand())
+	root.AddCommand(runCommand(), sqlCommand(), serveCommand(), checkpointCommand(), uploadsCommand())
 	root.AddCommand(submitCommand(), listCommand(), statusCommand(), logsCommand(), killCommand(), quorumCommand())
 	return root
 }

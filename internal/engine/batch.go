@@ -92,12 +92,16 @@ func (p *Planned) runOnce(ctx context.Context, placement Placement) (*Result, er
 		return nil, err
 	}
 	defer prepared.Close()
-	result, err := prepared.Run(ctx, Input{Clock: Clock{Now: time.Now().UnixMicro(), MaxEventTime: math.MaxInt64}})
+	in := batchInput()
+	result, err := prepared.Run(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	result.WarnOfBadRecords(p.engine.options.Logger)
-	return result, nil
+	return result, p.finishBatchQuery(ctx, &result.Report, in.Now)
+}
+
+func batchInput() Input {
+	return Input{Clock: Clock{Now: time.Now().UnixMicro(), MaxEventTime: math.MaxInt64}}
 }
 
 // Output returns a table as a query writes it: with the query's columns, and a path that means the same on every executor.

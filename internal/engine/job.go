@@ -35,9 +35,25 @@ type Result struct {
 	Versions map[string]state.Version
 }
 
+func newResult() *Result {
+	return &Result{Pending: map[string][]connector.Pending{}, Versions: map[string]state.Version{}}
+}
+
 // Run runs the plan once.
 func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
-	result := &Result{Pending: map[string][]connector.Pending{}, Versions: map[string]state.Version{}}
+	result := newResult()
+	if err := p.runBroadcasts(ctx, in, result); err != nil {
+		return nil, err
+	}
+	rows, err := p.runStages(ctx, p.stagesOf(in, p.Physical, 0), result)
+	if err != nil {
+		return nil, err
+	}
+	result.Rows, err = decodeBatches(expr.Types(p.Physical.Output()), rows)
+	return result, err
+}
+
+func (p *Prepared) runBroadcasts(ctx context.Context, in Input, result *Result) error {
 	for _, broadcast := range physical.All[*physical.Broadcast](p.Physical) {
 		if id, done := p.broadcasts[broadcast.ID]; done {
 			if !changesBetweenBatches(broadcast) {
@@ -46,25 +62,25 @@ func (p *Prepared) Run(ctx context.Context, in Input) (*Result, error) {
 			p.engine.cluster.Unbroadcast(id)
 			delete(p.broadcasts, broadcast.ID)
 		}
-		rows, err := p.runJob(ctx, in, broadcast.In[0], broadcast.ID, result)
+		rows, err := p.runStages(ctx, p.stagesOf(in, broadcast.In[0], broadcast.ID), result)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		p.broadcasts[broadcast.ID] = p.engine.cluster.Broadcast(rows)
 	}
-	rows, err := p.runJob(ctx, in, p.Physical, 0, result)
-	if err != nil {
-		return nil, err
-	}
-	result.Rows, err = decodeBatches(expr.Types(p.Physical.Output()), rows)
-	return result, err
+	return nil
 }
 
-// runJob runs the stages up to top, adds what they report to result, and returns the rows of the last.
-func (p *Prepared) runJob(ctx context.Context, in Input, top plan.Node, exchange int, result *Result) (rows []byte, err error) {
+// stagesOf returns the stages up to top.
+func (p *Prepared) stagesOf(in Input, top plan.Node, exchange int) []cluster.Stage {
 	b := &jobBuilder{Prepared: p, in: in, live: p.engine.livePlans()}
 	b.addStage(top, exchange, 0)
-	done, err := p.engine.cluster.RunJob(ctx, cluster.Job{Pool: strconv.FormatInt(p.id, 10), Stages: b.stages})
+	return b.stages
+}
+
+// runStages adds what the stages report to result, and returns the rows of the last.
+func (p *Prepared) runStages(ctx context.Context, stages []cluster.Stage, result *Result) (rows []byte, err error) {
+	done, err := p.engine.cluster.RunJob(ctx, cluster.Job{Pool: strconv.FormatInt(p.id, 10), Stages: stages})
 	if err != nil {
 		return nil, fromTaskError(err)
 	}
@@ -148,7 +164,7 @@ func (b *jobBuilder) addStage(top plan.Node, exchange, partitions int) int {
 
 func (s *stageBuilder) widen(tasks int) {
 	for len(s.tasks) < tasks {
-		s.tasks = append(s.tasks, taskPayload{Splits: map[int][]byte{}, Stores: map[string]state.Version{}})
+		s.tasks = append(s.tasks, taskPayload{Partition: len(s.tasks), Splits: map[int][]byte{}, Stores: map[string]state.Version{}})
 	}
 }
 

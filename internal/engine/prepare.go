@@ -96,6 +96,7 @@ func (e *Engine) Plan(ctx context.Context, q Query) (*Planned, error) {
 	})
 	shipped := q.Conf.With(conf.Conf{conf.SessionTimeZone.Key: settings.TimeZone}) // an executor's own zone may differ
 	delete(shipped, conf.AuthSecret.Key)
+	delete(shipped, conf.ConnectToken.Key)
 	p.program = program{Root: p.Physical, Settings: settings, Conf: shipped, Mode: q.Mode}
 	p.bundlePython()
 	return p, err

@@ -57,8 +57,9 @@ type Clock struct {
 }
 
 type taskPayload struct {
-	Splits map[int][]byte // by the source's ID
-	Stores map[string]state.Version
+	Partition int            // the task's index, unless its stage runs in waves
+	Splits    map[int][]byte // by the source's ID
+	Stores    map[string]state.Version
 }
 
 type taskResult struct {

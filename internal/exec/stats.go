@@ -9,6 +9,7 @@ type Stats struct {
 	Operators  map[int]OperatorStats // by Task.Numbers
 	LateRows   int64
 	FutureRows int64 // later than Task.MaxEventTime
+	Observed   []Observed
 }
 
 // TimeRange sums up the event times of a batch, in microseconds.
@@ -34,6 +35,7 @@ func (s *Stats) Add(other Stats) {
 	for number, operator := range other.Operators {
 		s.addOperator(number, operator)
 	}
+	s.Observed = append(s.Observed, other.Observed...)
 	s.LateRows += other.LateRows
 	s.FutureRows += other.FutureRows
 }

@@ -147,6 +147,8 @@ func (t *Task) run(n plan.Node, to Emit) error {
 		return t.expand(n, emit)
 	case *plan.Generate:
 		return t.generate(n, emit)
+	case *plan.Observe:
+		return t.observe(n, emit)
 	case *plan.Limit:
 		return t.limit(n, emit)
 	case *plan.Sort:

@@ -51,6 +51,7 @@ type planner struct {
 	stateIDs []string
 
 	sources, exchanges, watermarks int
+	observed                       int
 }
 
 // part is a planned subtree and what is known of its rows.
@@ -101,6 +102,11 @@ func (p *planner) unary(n plan.Node, in part) (part, error) {
 	switch n := n.(type) {
 	case *plan.Filter, *plan.Project, *plan.Expand, *plan.Generate, *plan.TimeWindow, *plan.SessionWindow:
 		return rowByRow(n, in), nil
+	case *plan.Observe:
+		numbered := *n
+		p.observed++
+		numbered.ID = p.observed
+		return rowByRow(&numbered, in), nil
 	case *plan.Watermark:
 		return p.watermark(n, in)
 	case *plan.Aggregate:

@@ -128,8 +128,8 @@ func (s *Session) dropCaches(names ...string) (dropped []string) {
 	return dropped
 }
 
-// refreshCaches reads every cached table again after a write, which any of them may depend on.
-func (s *Session) refreshCaches(ctx context.Context) error {
+// RefreshCaches reads every cached table again after a write, which any of them may depend on.
+func (s *Session) RefreshCaches(ctx context.Context) error {
 	for _, name := range s.dropCaches(catalog{s}.TableNames()...) {
 		if err := s.cache(ctx, &ast.Cache{Name: name}); err != nil {
 			return err

@@ -44,6 +44,7 @@ func nameKey(name string) string {
 }
 
 func (s *Session) lookUp(name string) *table {
+	s = s.home(name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.tables[nameKey(name)]
@@ -58,6 +59,7 @@ func (s *Session) mustLookUp(name string) (*table, error) {
 
 // define gives a name a meaning, or with nil none.
 func (s *Session) define(name string, t *table) {
+	s = s.home(name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old := s.tables[nameKey(name)]; old != nil {

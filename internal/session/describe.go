@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,7 +100,7 @@ func (s *Session) showTables(st *ast.ShowTables) *Rows {
 		schema[1].Name = "viewName"
 	}
 	var rows [][]any
-	for _, name := range matching(st.Pattern, catalog{s}.TableNames()) {
+	for _, name := range Matching(st.Pattern, catalog{s}.TableNames()) {
 		if t := s.lookUp(name); t != nil && t.external == nil {
 			rows = append(rows, []any{"", name, true})
 		} else if t != nil && !st.Views {
@@ -112,27 +111,15 @@ func (s *Session) showTables(st *ast.ShowTables) *Rows {
 }
 
 func (s *Session) showFunctions(st *ast.ShowFunctions) *Rows {
-	var names []string
-	if st.Scope != "user" {
-		for _, f := range function.All() {
-			names = append(append(names, f.Name), f.Aliases...)
-		}
-	}
-	if st.Scope != "system" {
-		s.mu.Lock()
-		names = slices.AppendSeq(names, maps.Keys(s.functions))
-		s.mu.Unlock()
-	}
-	slices.Sort(names)
 	var rows [][]any
-	for _, name := range matching(st.Pattern, slices.Compact(names)) {
+	for _, name := range Matching(st.Pattern, s.FunctionNames(st.Scope)) {
 		rows = append(rows, []any{name})
 	}
 	return TextRows([]string{"function"}, rows...)
 }
 
-// matching keeps the names that fit a pattern of SHOW, where * is any text and | parts choices.
-func matching(pattern string, names []string) []string {
+// Matching keeps the names that fit a pattern of SHOW, where * is any text and | parts choices.
+func Matching(pattern string, names []string) []string {
 	if pattern == "" {
 		return names
 	}

@@ -29,6 +29,7 @@ type Session struct {
 	engine  *engine.Engine
 	logger  *slog.Logger
 	initial conf.Conf
+	global  *Session // nil unless views are shared
 
 	mu        sync.Mutex
 	conf      conf.Conf // replaced, never changed

@@ -42,15 +42,15 @@ func checkSetting(key, value string, logger *slog.Logger) error {
 	return nil
 }
 
-// fixedAtStart reports whether a setting shapes the application's processes.
-func fixedAtStart(key string) bool {
+// FixedAtStart reports whether a setting shapes the application's processes.
+func FixedAtStart(key string) bool {
 	perQuery := []string{"spark.sql.", "spark.hadoop.", conf.MaxResultSize.Key, "gnista.checkpoint.", "gnista.streaming.", "gnista.state.local.", "gnista.files.", "gnista.sql."}
 	return conf.Known(key) && !slices.ContainsFunc(perQuery, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // Set changes a setting, or a free variable, for the queries that start from now on.
 func (s *Session) Set(key, value string) error {
-	if fixedAtStart(key) {
+	if FixedAtStart(key) {
 		return sqlerr.New("CANNOT_MODIFY_CONFIG", "%s cannot change once the application runs. Give it with --conf.", key)
 	}
 	if err := checkSetting(key, value, s.logger); err != nil {
@@ -64,6 +64,13 @@ func (s *Session) Set(key, value string) error {
 	}
 	s.conf = changed
 	return nil
+}
+
+// Note is Set for a value that is only read back, such as a client's name for itself.
+func (s *Session) Note(key, value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conf = s.conf.With(conf.Conf{key: value})
 }
 
 // Reset gives a setting, or with an empty key all, the value that the session started with.

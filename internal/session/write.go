@@ -5,9 +5,11 @@ import (
 	"context"
 	"maps"
 	"os"
+	"slices"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/registry"
+	"github.com/gnista-io/gnista/internal/option"
 	"github.com/gnista-io/gnista/internal/sql/analyzer"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
@@ -27,7 +29,7 @@ func (s *Session) Write(ctx context.Context, query plan.Node, t plan.Table, mode
 	if err := s.engine.Write(ctx, query, s.Conf(), t, mode); err != nil {
 		return err
 	}
-	return s.refreshCaches(ctx)
+	return s.RefreshCaches(ctx)
 }
 
 func (s *Session) createTable(ctx context.Context, st *ast.CreateTable) error {
@@ -65,10 +67,12 @@ func (s *Session) declareTable(ctx context.Context, st *ast.CreateTable) (w *wri
 		}
 		w.table.Schema = expr.Fields(w.query.Output())
 	}
-	if len(w.table.Options) == 0 && spec.OpenSink != nil && w.table.Schema != nil {
+	inFiles := slices.ContainsFunc(spec.Options, func(o option.Option) bool { return o.Name == "path" })
+	if _, placed := w.table.Options["path"]; !placed && inFiles && w.table.Schema != nil {
 		s.logger.Warn("the table has no path, so its rows last only for this run", "table", w.table.Name)
 		path, err := s.scratchFolder()
 		w.table.Options = map[string]string{"path": path}
+		maps.Copy(w.table.Options, st.Table.Options)
 		return w, err
 	}
 	return w, nil
@@ -106,6 +110,7 @@ func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, 
 	if w.table, err = s.insertTarget(ctx, st.Name); err != nil {
 		return nil, err
 	}
+	maps.Copy(w.table.Options, st.Options)
 	settings, err := s.settings()
 	if err != nil {
 		return nil, err

@@ -15,20 +15,21 @@ import (
 
 // Progress reports on a batch, in the shape of Spark's StreamingQueryProgress.
 type Progress struct {
-	ID                     string            `json:"id"`
-	RunID                  string            `json:"runId"`
-	Name                   *string           `json:"name"`
-	Timestamp              string            `json:"timestamp"`
-	BatchID                int64             `json:"batchId"`
-	BatchDuration          int64             `json:"batchDuration"`
-	NumInputRows           int64             `json:"numInputRows"`
-	InputRowsPerSecond     float64           `json:"inputRowsPerSecond"`
-	ProcessedRowsPerSecond float64           `json:"processedRowsPerSecond"`
-	DurationMs             map[string]int64  `json:"durationMs"`
-	EventTime              map[string]string `json:"eventTime,omitempty"`
-	StateOperators         []StateProgress   `json:"stateOperators"`
-	Sources                []SourceProgress  `json:"sources"`
-	Sink                   SinkProgress      `json:"sink"`
+	ID                     string                     `json:"id"`
+	RunID                  string                     `json:"runId"`
+	Name                   *string                    `json:"name"`
+	Timestamp              string                     `json:"timestamp"`
+	BatchID                int64                      `json:"batchId"`
+	BatchDuration          int64                      `json:"batchDuration"`
+	NumInputRows           int64                      `json:"numInputRows"`
+	InputRowsPerSecond     float64                    `json:"inputRowsPerSecond"`
+	ProcessedRowsPerSecond float64                    `json:"processedRowsPerSecond"`
+	DurationMs             map[string]int64           `json:"durationMs"`
+	EventTime              map[string]string          `json:"eventTime,omitempty"`
+	StateOperators         []StateProgress            `json:"stateOperators"`
+	Sources                []SourceProgress           `json:"sources"`
+	Sink                   SinkProgress               `json:"sink"`
+	ObservedMetrics        map[string]json.RawMessage `json:"observedMetrics,omitempty"`
 
 	// Beyond Spark's:
 	NumBadRecords   int64  `json:"numBadRecords"`
@@ -112,6 +113,9 @@ func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopw
 	}
 	p.InputRowsPerSecond, p.ProcessedRowsPerSecond = rate(p.NumInputRows, sinceLast), rate(p.NumInputRows, took)
 	r.addEventTime(p, batch, result)
+	if err := r.addObservations(p, batch, result); err != nil {
+		r.logger.Warn("the observed metrics could not be computed", "batch", p.BatchID, "error", err)
+	}
 
 	r.lastStart, r.batchesRun = timing.start, r.batchesRun+1
 	r.rowsRead, r.rowsWritten = r.rowsRead+p.NumInputRows, r.rowsWritten+result.OutputRows
@@ -149,6 +153,21 @@ func (r *run) addEventTime(p *Progress, batch checkpoint.Plan, result *engine.Re
 	if deciding := r.watermarks.deciding(time.UnixMicro(batch.Time)); deciding != nil && len(r.watermarks.inputs) > 1 {
 		p.WatermarkHeldBy = deciding.name
 	}
+}
+
+func (r *run) addObservations(p *Progress, batch checkpoint.Plan, result *engine.Result) error {
+	all, err := r.planned.Observations(&result.Report, batch.Time)
+	for _, o := range all {
+		metrics, err := o.JSON(r.Conf)
+		if err != nil {
+			return err
+		}
+		if p.ObservedMetrics == nil {
+			p.ObservedMetrics = map[string]json.RawMessage{}
+		}
+		p.ObservedMetrics[o.Name] = metrics
+	}
+	return err
 }
 
 func (r *run) stateProgress(result *engine.Result) []StateProgress {

@@ -52,6 +52,8 @@ type Query struct {
 	ID, RunID, Name string
 	// Finite is set if the query ends by itself once it has read what is there.
 	Finite bool
+	// Planned is how it runs.
+	Planned *engine.Planned
 
 	cancel context.CancelFunc
 	wake   chan struct{}
@@ -76,7 +78,7 @@ func Start(ctx context.Context, e *engine.Engine, d Definition) (*Query, error) 
 	}
 	runCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	q := &Query{
-		ID: r.log.Identity.ID, RunID: r.runID, Name: r.options.name, Finite: r.options.trigger != repeated,
+		ID: r.log.Identity.ID, RunID: r.runID, Name: r.options.name, Finite: r.options.trigger != repeated, Planned: r.planned,
 		cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{}),
 		status: Status{Message: "Initializing sources"},
 	}

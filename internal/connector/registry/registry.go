@@ -12,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector/file"
 	"github.com/gnista-io/gnista/internal/connector/jdbc"
 	"github.com/gnista-io/gnista/internal/connector/kafka"
+	"github.com/gnista-io/gnista/internal/connector/noop"
 	"github.com/gnista-io/gnista/internal/connector/rate"
 	"github.com/gnista-io/gnista/internal/connector/socket"
 	"github.com/gnista-io/gnista/internal/connector/statestore"
@@ -26,7 +27,7 @@ import (
 var connectors = []*connector.Spec{
 	file.Spec(json.Format), file.Spec(csv.Format), file.Spec(text.Format), file.Spec(parquet.Format), file.Spec(avro.Format),
 	kafka.Spec, jdbc.Spec, socket.Spec,
-	rate.Spec, rate.MicroBatchSpec, console.Spec, statestore.Spec,
+	rate.Spec, rate.MicroBatchSpec, console.Spec, noop.Spec, statestore.Spec,
 }
 
 // Register adds a program's own connector, and reports whether its name was free. It must come before any query.

@@ -90,6 +90,7 @@ type analyzer struct {
 	expanding   []string              // the views and functions that are being written out
 	qualified   map[*ast.Name]int     // how many parts of a resolved name were its table's, or lambdaParameter
 	structReads map[*ast.Extract]bool // whether a resolved x[key] reads a field
+	frames      frames
 }
 
 const lambdaParameter = -1

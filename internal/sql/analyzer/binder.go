@@ -66,6 +66,13 @@ func (b *binder) bind(e ast.Expr) *expr.Expr {
 	switch e := e.(type) {
 	case *ast.Name:
 		return b.name(e)
+	case *ast.Ref:
+		return e.Column.Ref()
+	case *ast.WithField:
+		if e.Value == nil {
+			return b.withField(b.bind(e.Struct), e.Path, nil)
+		}
+		return b.withField(b.bind(e.Struct), e.Path, b.bind(e.Value))
 	case *ast.Literal:
 		return expr.Literal(e.Type, e.Value)
 	case *ast.TimeLiteral:

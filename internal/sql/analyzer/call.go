@@ -126,7 +126,7 @@ func (b *binder) structCall(args []ast.Expr) *expr.Expr {
 // fieldName names the i'th field of a struct, whose value e is already bound.
 func (b *binder) fieldName(e ast.Expr, i int) string {
 	switch e := e.(type) {
-	case *ast.As, *ast.Name:
+	case *ast.As, *ast.Name, *ast.Ref:
 		return b.columnName(e)
 	case *ast.Extract:
 		if key, ok := stringOf(e.Key); ok {

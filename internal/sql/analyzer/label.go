@@ -14,6 +14,8 @@ func (b *binder) columnName(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.As:
 		return e.Names[0]
+	case *ast.Ref:
+		return e.Column.Name
 	case *ast.Name:
 		if _, resolved := b.qualified[e]; resolved {
 			return e.Parts[len(e.Parts)-1]
@@ -76,6 +78,13 @@ func (b *binder) label(e ast.Expr) string {
 			return strings.Join(e.Parts[at:], ".")
 		}
 		return strings.ToLower(strings.ReplaceAll(e.Parts[0], "__", "_")) + "()"
+	case *ast.Ref:
+		return e.Column.Name
+	case *ast.WithField:
+		if e.Value == nil {
+			return "update_fields(" + b.label(e.Struct) + ", dropfield())"
+		}
+		return "update_fields(" + b.label(e.Struct) + ", WithField(" + b.label(e.Value) + "))"
 	case *ast.Literal:
 		if text, ok := stringOf(e); ok {
 			return text

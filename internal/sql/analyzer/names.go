@@ -50,6 +50,11 @@ func (b *binder) name(n *ast.Name) *expr.Expr {
 
 // lookup finds n among the columns of the operator at hand, in Spark's order for each clause.
 func (b *binder) lookup(n *ast.Name) *expr.Expr {
+	if n.Of != 0 {
+		if e := b.inFrame(n); e != nil {
+			return e
+		}
+	}
 	for _, param := range slices.Backward(b.lambdas) {
 		if strings.EqualFold(param.Name, n.Parts[0]) {
 			e := b.fields(param.Ref(), n, 0)
@@ -194,6 +199,11 @@ func (b *binder) star(star *ast.Star) []item {
 	attrs := b.input.attrs
 	if n := len(star.Qualifier); n > 0 {
 		attrs = b.ofTable(star.Qualifier[n-1])
+	} else if star.Of != 0 {
+		attrs = b.ofFrame(star.Of)
+	}
+	if star.Matching != nil {
+		attrs = slices.DeleteFunc(slices.Clone(attrs), func(c attr) bool { return !star.Matching(c.Name) })
 	}
 	items := mapSlice(attrs, func(c attr) item {
 		ref := c.Ref()

@@ -102,6 +102,14 @@ func (r relation) closed() relation {
 }
 
 func (a *analyzer) relation(n ast.Relation, s scope) relation {
+	switch n := n.(type) { // these are no operators, and count against no limit
+	case *ast.Tagged:
+		return a.tagged(n, s)
+	case *ast.Reshape:
+		return a.reshape(n, s)
+	case *ast.Shape:
+		return a.frames.shapes[n]
+	}
 	defer a.leave(a.enter(n.Pos()))
 	a.check(a.ctx.Err())
 	a.countNode()
@@ -170,6 +178,8 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.WithParameters:
 		s.parameters = n
 		return a.relation(n.Input, s)
+	case *ast.Observe:
+		return a.observe(n, s)
 	case *ast.Hint:
 		return a.hint(n, s)
 	}

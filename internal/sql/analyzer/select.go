@@ -162,7 +162,7 @@ func (a *analyzer) withColumns(n *ast.WithColumns, s scope, keepInput bool) rela
 		replaced := false
 		for i, old := range input.attrs {
 			if n.Replace && strings.EqualFold(old.Name, c.Name) {
-				out.attrs[i], replaced = c, true
+				out.attrs[i], out.dropped, replaced = c, append(slices.Clip(out.dropped), old), true
 			}
 		}
 		if !replaced && n.MustExist {

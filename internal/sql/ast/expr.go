@@ -27,6 +27,7 @@ type Expr interface {
 type Name struct {
 	Place
 	Parts []string
+	Of    FrameID // the DataFrame that it was taken from
 }
 
 // Literal is a constant, whose Value is as types.Kind describes.
@@ -91,6 +92,8 @@ type Star struct {
 	Place
 	Qualifier []string
 	Except    []*Name
+	Of        FrameID
+	Matching  func(name string) bool // unless nil, picks among the columns
 }
 
 // As names an expression's column, or the columns of a generator.

@@ -182,6 +182,7 @@ type Insert struct {
 	Partition []PartitionValue
 	Columns   []string // the table's columns that Query fills, if not all
 	ByName    bool
+	Options   map[string]string // beside the table's own, with keys in lower case
 	Query     Relation
 }
 

@@ -46,7 +46,7 @@ func prune(n plan.Node, wanted plan.ColumnSet) plan.Node {
 		if wanted = with(wanted, n.Keys...); n.WithinWatermark {
 			maps.Copy(wanted, eventTimes(n.Input))
 		}
-	case *plan.Filter, *plan.Generate, *plan.Sort, *plan.Limit, *plan.Repartition, *plan.TimeWindow, *plan.SessionWindow:
+	case *plan.Filter, *plan.Generate, *plan.Sort, *plan.Limit, *plan.Repartition, *plan.TimeWindow, *plan.SessionWindow, *plan.Observe:
 	default: // a node from elsewhere may read any column
 		return plan.MapInputs(n, func(in plan.Node) plan.Node { return exactly(prune(in, plan.SetOf(in.Output())), in.Output()) })
 	}

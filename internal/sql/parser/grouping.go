@@ -118,3 +118,17 @@ func (p *parser) checkSetCount(n int) {
 		failAt(p.place(), tooComplex, "GROUP BY makes more than %d grouping sets. List the ones you need in GROUPING SETS.", maxGroupingSets)
 	}
 }
+
+// Rollup returns the grouping sets of ROLLUP over so many keys, or with cube those of CUBE.
+func Rollup(keys int, cube bool) ([][]int, error) {
+	return parse(Source{}, nil, func(p *parser) [][]int {
+		parts := make([][]int, keys)
+		for i := range parts {
+			parts[i] = []int{i}
+		}
+		if cube {
+			return p.cube(parts)
+		}
+		return p.rollup(parts)
+	})
+}

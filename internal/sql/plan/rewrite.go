@@ -90,7 +90,7 @@ func (r rewriter) node(n Node) Node {
 	case *Scan:
 		return &Scan{n.Table, n.Streaming, r.columns(n.Columns), n.Hints}
 	case *Values:
-		return &Values{r.columns(n.Columns), n.Rows}
+		return &Values{r.columns(n.Columns), n.Rows, n.Declared}
 	case *Range:
 		return &Range{r.column(n.Column), n.Start, n.End, n.Step, n.Partitions}
 	case *Project:

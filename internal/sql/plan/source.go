@@ -38,6 +38,8 @@ type Hint struct {
 type Values struct {
 	Columns []expr.Column
 	Rows    [][]any
+	// Declared, unless nil, is the schema that the rows came with. The optimizer drops it.
+	Declared []types.Field
 }
 
 // Range counts from Start by Step, up to and without End.

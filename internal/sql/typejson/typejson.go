@@ -41,40 +41,47 @@ func describe(t *types.Type) any {
 }
 
 // Parse reads a type. The JSON decoder bounds its depth.
-func Parse(text string) (*types.Type, error) {
+func Parse(text string) (*types.Type, error) { return reader{}.parse(text) }
+
+// ParseDeclared is Parse that keeps which fields are not nullable.
+func ParseDeclared(text string) (*types.Type, error) { return reader{keepNotNull: true}.parse(text) }
+
+type reader struct{ keepNotNull bool }
+
+func (r reader) parse(text string) (*types.Type, error) {
 	var described any
 	if err := json.Unmarshal([]byte(text), &described); err != nil {
 		return nil, err
 	}
-	return typeOf(described)
+	return r.typeOf(described)
 }
 
-func typeOf(described any) (*types.Type, error) {
+func (r reader) typeOf(described any) (*types.Type, error) {
 	if name, ok := described.(string); ok {
 		return parser.Type(name)
 	}
 	o, _ := described.(object)
 	switch o["type"] {
 	case "array":
-		element, err := typeOf(o["elementType"])
+		element, err := r.typeOf(o["elementType"])
 		return types.Array(element), err
 	case "map":
-		key, keyErr := typeOf(o["keyType"])
-		value, err := typeOf(o["valueType"])
+		key, keyErr := r.typeOf(o["keyType"])
+		value, err := r.typeOf(o["valueType"])
 		return types.Map(key, value), errors.Join(keyErr, err)
 	case "udt":
-		return typeOf(o["sqlType"])
+		return r.typeOf(o["sqlType"])
 	case "struct":
 		list, _ := o["fields"].([]any)
 		fields := make([]types.Field, len(list))
 		for i, item := range list {
 			f, _ := item.(object)
-			t, err := typeOf(f["type"])
+			t, err := r.typeOf(f["type"])
 			if err != nil {
 				return nil, err
 			}
 			name, _ := f["name"].(string)
-			fields[i] = types.Field{Name: name, Type: t}
+			fields[i] = types.Field{Name: name, Type: t, NotNull: r.keepNotNull && f["nullable"] == false}
 		}
 		return types.Struct(fields...), nil
 	}
