@@ -10,17 +10,22 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/gnista-io/gnista/deploy"
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/engine"
 )
 
-// TestMain puts this very program on the PATH as driver, so that tests run it as a process.
+// TestMain puts this very program on the PATH as driver, master, worker and a Go job, so that tests run it as a process.
 func TestMain(m *testing.M) {
 	cluster.RunExecutorIfAsked(engine.NewProcessRunner)
 	if err := os.Setenv("GORACE", "atexit_sleep_ms=0"); err != nil {
 		panic(err)
 	}
-	testscript.Main(m, map[string]func(){"driver": main})
+	testscript.Main(m, map[string]func(){
+		"driver": main, "gojob": goJob,
+		"master": func() { os.Exit(deploy.MasterMain(os.Args[1:])) },
+		"worker": func() { os.Exit(deploy.WorkerMain(os.Args[1:])) },
+	})
 }
 
 func TestCommandLine(t *testing.T) {
