@@ -41,7 +41,9 @@ func main() {
 	if ctx.Err() != nil {
 		err = failed(context.Cause(ctx))
 	}
-	if errors.As(err, &failure{}) {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	} else if errors.As(err, &failure{}) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(exitFailed)
 	} else if err != nil {

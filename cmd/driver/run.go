@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gnista-io/gnista/internal/python"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/parser"
 	"github.com/gnista-io/gnista/internal/stream"
@@ -14,19 +15,28 @@ import (
 
 func runCommand() *cobra.Command {
 	var (
-		flags  applicationFlags
-		inline string
-		dryRun bool
+		flags   applicationFlags
+		inline  string
+		dryRun  bool
+		pyFiles []string
 	)
 	command := &cobra.Command{
-		Use:   "run [flags] JOB.sql",
+		Use:   "run [flags] JOB.sql | JOB.py [-- ARGS]",
 		Short: "Run a job script, until its queries have ended",
-		Long: "Run a script of Spark SQL statements; JOB.sql may be - for the standard input.\n" +
+		Long: "Run a script of Spark SQL statements; JOB.sql may be - for the standard input. Or run a PySpark program.\n" +
 			"Rows go to stdout and logs to stderr. SIGINT or SIGTERM stops the streams cleanly.",
 		Example: "  driver run --master 'local-cluster[2,1]' --conf out=/tmp/out job.sql\n  driver run -e 'SELECT 1 + 1 AS two'",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("execute") == (len(args) == 1) {
+			if len(args) > 0 && isPython(args[0]) {
+				if dryRun || command.Flags().Changed("execute") {
+					return errors.New("--dry-run and -e are for SQL scripts")
+				}
+				return runPython(command.Context(), &flags, python.Job{Script: args[0], Args: args[1:], PyFiles: pyFiles})
+			} else if len(pyFiles) > 0 {
+				return errors.New("--py-files is for a JOB.py")
+			}
+			if command.Flags().Changed("execute") == (len(args) == 1) || len(args) > 1 {
 				return errors.New("give one script: a file, - for the standard input, or -e 'SQL'")
 			}
 			job := &script{name: "the script", text: inline}
@@ -55,6 +65,7 @@ func runCommand() *cobra.Command {
 	}
 	flags.declare(command.Flags())
 	command.Flags().StringVarP(&inline, "execute", "e", "", "the script itself, as `SQL`")
+	command.Flags().StringSliceVar(&pyFiles, "py-files", nil, "`FILES` that a Python job imports, separated by commas")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing: list what the script needs and Gnista lacks, and what state a restart would keep")
 	return command
 }

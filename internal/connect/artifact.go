@@ -6,8 +6,6 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -15,6 +13,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connect/pb"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
 
@@ -33,28 +32,11 @@ type artifacts struct {
 	bytes int64 // those of unfinished uploads too
 }
 
-type artifact struct {
-	name string
-	data []byte
-}
-
 func (a *artifacts) get(name string) (data []byte, ok bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	data, ok = a.files[name]
 	return data, ok
-}
-
-// withPrefix returns artifacts in the order of their names.
-func (a *artifacts) withPrefix(prefix string) (found []artifact) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(a.files)) {
-		if strings.HasPrefix(name, prefix) {
-			found = append(found, artifact{name, a.files[name]})
-		}
-	}
-	return found
 }
 
 // reserve takes room, or with a negative size gives it back.
@@ -94,7 +76,7 @@ func (c *client) artifactStatus(_ context.Context, r *pb.ArtifactStatusesRequest
 }
 
 func (c *client) addArtifacts(r *pb.AddArtifactsRequest, call grpc.ServerStream) error {
-	u := &upload{artifacts: &c.artifacts, call: call}
+	u := &upload{artifacts: &c.artifacts, modules: c.modules, call: call}
 	for {
 		if err := u.take(r); err != nil {
 			return err
@@ -111,6 +93,7 @@ func (c *client) addArtifacts(r *pb.AddArtifactsRequest, call grpc.ServerStream)
 // upload is one call of AddArtifacts.
 type upload struct {
 	*artifacts
+	modules   *pycode.Library
 	call      grpc.ServerStream
 	summaries []*pb.ArtifactSummary
 }
@@ -153,6 +136,9 @@ func (u *upload) receive(begin *pb.BeginChunkedArtifact) (err error) {
 		}
 	}()
 	data, err := u.chunks(begin)
+	if name, isModule := strings.CutPrefix(begin.Name, "pyfiles/"); isModule && err == nil {
+		err = u.modules.Add(name, data)
+	}
 	if err != nil {
 		return err
 	}

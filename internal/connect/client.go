@@ -12,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connect/pb"
 	"github.com/gnista-io/gnista/internal/session"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/stream"
 )
@@ -26,6 +27,7 @@ type client struct {
 	session  *session.Session
 
 	artifacts artifacts
+	modules   *pycode.Library
 	errors    recent[string, *pb.ErrorDetails]
 	findings  recent[digest, any]
 	views     recent[string, *persisted]
@@ -89,7 +91,7 @@ func (s *Server) clientOf(r request, how arrival) (*client, error) {
 
 func (s *Server) newClient(key clientKey) *client {
 	c := &client{
-		clientKey: key, server: s, serverID: uuid.NewString(), session: session.New(s.engine, s.conf),
+		clientKey: key, server: s, serverID: uuid.NewString(), session: session.New(s.engine, s.conf), modules: pycode.NewLibrary(),
 		operations: map[string]*operation{}, remotes: map[string]remote{}, persisted: map[int64]*persisted{},
 	}
 	c.artifacts.limit = conf.ConnectArtifacts.Get(s.conf)

@@ -129,6 +129,8 @@ func (x *execution) command(command *pb.Command) {
 		x.sqlCommand(c.SqlCommand.Input)
 	case *pb.Command_CreateDataframeView:
 		x.createView(c.CreateDataframeView)
+	case *pb.Command_RegisterFunction:
+		x.registerFunction(c.RegisterFunction)
 	case *pb.Command_WriteOperation:
 		x.write(c.WriteOperation)
 	case *pb.Command_WriteOperationV2:

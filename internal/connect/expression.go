@@ -36,6 +36,8 @@ func (t *translator) expr(e *pb.Expression) ast.Expr {
 		return t.call(n.UnresolvedFunction.FunctionName, n.UnresolvedFunction.Arguments, n.UnresolvedFunction.IsDistinct)
 	case *pb.Expression_CallFunction:
 		return t.call(strings.Join(t.nameParts(n.CallFunction.FunctionName), "."), n.CallFunction.Arguments, false)
+	case *pb.Expression_CommonInlineUserDefinedFunction:
+		return t.pythonCall(n.CommonInlineUserDefinedFunction)
 	case *pb.Expression_NamedArgumentExpression:
 		return &ast.NamedArg{Name: n.NamedArgumentExpression.Key, Value: t.expr(n.NamedArgumentExpression.Value)}
 	case *pb.Expression_LambdaFunction:

@@ -110,6 +110,14 @@ func (t *translator) relationOf(r *pb.Relation) ast.Relation {
 		return &ast.Watermark{Input: t.relation(n.WithWatermark.Input), Time: t.name(n.WithWatermark.EventTime), Delay: text(n.WithWatermark.DelayThreshold)}
 	case *pb.Relation_CollectMetrics:
 		return t.observe(r, n.CollectMetrics)
+	case *pb.Relation_MapPartitions:
+		return t.mapPartitions(n.MapPartitions)
+	case *pb.Relation_GroupMap:
+		return t.groupMap(n.GroupMap)
+	case *pb.Relation_CoGroupMap:
+		return t.cogroupMap(n.CoGroupMap)
+	case *pb.Relation_ApplyInPandasWithState:
+		return t.applyWithState(n.ApplyInPandasWithState)
 	case *pb.Relation_ShowString:
 		return t.show(n.ShowString)
 	case *pb.Relation_HtmlString:

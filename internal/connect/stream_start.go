@@ -17,11 +17,13 @@ func (x *execution) startStream(w *pb.WriteStreamOperationStart) {
 	if !plan.IsStreaming(d.Plan) {
 		x.fail("WRITE_STREAM_NOT_ALLOWED", "writeStream needs a streaming DataFrame. Read with readStream, or write with write.")
 	}
+	var q *stream.Query
 	switch {
 	case w.ForeachBatch != nil:
-		x.refuse(w.ForeachBatch)
+		end := x.foreachBatch(&d, w.ForeachBatch)
+		defer func() { whenOver(q, end) }()
 	case w.ForeachWriter != nil:
-		x.refuse(w.ForeachWriter)
+		x.foreach(&d, w.ForeachWriter)
 	case w.GetTableName() != "":
 		x.intoTable(&d, x.tableName(w.GetTableName()), w.Format != "")
 	}

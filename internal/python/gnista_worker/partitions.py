@@ -31,8 +31,11 @@ class Map(Foreach):
 
 class ForeachBatch(Call):
     def load(self, code: bytes) -> tuple[Any, Any]:
+        from pyspark.sql.connect.plan import LogicalPlan
         from pyspark.sql.connect.session import SparkSession
 
+        # Each process of a session numbers its DataFrames, and those of this one must not pass for the client's.
+        LogicalPlan._nextPlanId = os.getpid() << 32
         # The session comes first, because the DataFrames in the pickle look it up.
         os.environ.update(SPARK_CONNECT_MODE_ENABLED="1", SPARK_REMOTE=self.spec["url"])
         self.session = SparkSession.builder.remote(self.spec["url"]).getOrCreate()

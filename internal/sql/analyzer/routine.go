@@ -14,6 +14,9 @@ import (
 
 // CheckFunction reports what would make every call of f fail.
 func CheckFunction(ctx context.Context, f *ast.CreateFunction, catalog Catalog, s expr.Settings) error {
+	if f.Python != nil {
+		return nil
+	}
 	_, err := run(ctx, catalog, s, func(a *analyzer) bool {
 		a.place = f.Pos()
 		body, optional := scope{routine: strings.ToLower(f.Name), arguments: map[string]*expr.Expr{}}, false

@@ -40,6 +40,17 @@ func (e Eval) IsScalar() bool {
 // IsAggregate reports whether the function gives a value for each group.
 func (e Eval) IsAggregate() bool { return e == PandasAggregate || e == ArrowAggregate }
 
+// IsMap reports whether the function takes all rows of a partition.
+func (e Eval) IsMap() bool { return e == PandasMap || e == ArrowMap }
+
+// IsGrouped reports whether the function takes the rows of a key, and keeps no state.
+func (e Eval) IsGrouped() bool {
+	return e == PandasGroups || e == PandasGroupsIterator || e == ArrowGroups || e == ArrowGroupsIterator
+}
+
+// IsCogrouped reports whether the function takes the rows of a key from two inputs.
+func (e Eval) IsCogrouped() bool { return e == PandasCogroups || e == ArrowCogroups }
+
 // IsProcessor reports whether the function is a StatefulProcessor, whose init declares its state.
 func (e Eval) IsProcessor() bool { return e >= PandasProcessor && e <= RowProcessorWithStart }
 
