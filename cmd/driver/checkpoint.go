@@ -34,7 +34,7 @@ type checkpointTool struct {
 
 func checkpointCommand() *cobra.Command {
 	tool := &checkpointTool{}
-	command := &cobra.Command{Use: "checkpoint", Short: "Inspect, verify or rewind a stream's checkpoint", Args: cobra.NoArgs, RunE: needsSubcommand}
+	command := &cobra.Command{Use: "checkpoint", Short: "Inspect, verify, rewind or import a stream's checkpoint", Args: cobra.NoArgs, RunE: needsSubcommand}
 	tool.flags.declare(command.PersistentFlags())
 	rewind := tool.subcommand("rewind", "Go back to an earlier batch; the next run repeats those after it", tool.rewind)
 	rewind.Flags().Int64Var(&tool.to, "to", 0, "the last `BATCH` to keep, or -1 for none (default: the last intact one)")
@@ -44,6 +44,7 @@ func checkpointCommand() *cobra.Command {
 		tool.subcommand("inspect", "List the batches that are kept, and the state", tool.inspect),
 		tool.subcommand("verify", "Read every file, and name what is damaged", tool.verify),
 		rewind,
+		importCommand(&tool.flags),
 	)
 	return command
 }

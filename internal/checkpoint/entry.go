@@ -7,6 +7,7 @@
 // The folder holds:
 //
 //	identity       the checkpoint's id, and how keys are spread
+//	imported       how far Spark had read, if the query was taken over
 //	log/N          entry N
 //	positions/N    the sources' positions after the commit that is entry N
 //	floor/N        entries below N may be gone
@@ -41,9 +42,10 @@ var (
 
 // Identity is fixed when a checkpoint is made.
 type Identity struct {
-	ID        string `json:"id"`
-	KeyGroups int    `json:"keyGroups"`
-	Hash      string `json:"hash"`
+	ID        string  `json:"id"`
+	KeyGroups int     `json:"keyGroups"`
+	Hash      string  `json:"hash"`
+	Origin    *Origin `json:"origin,omitempty"` // if it was imported
 }
 
 // entry has exactly one of its parts.

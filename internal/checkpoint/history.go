@@ -108,7 +108,7 @@ func (h *History) readIdentity(ctx context.Context, hasLog bool) error {
 	err := h.readFile(ctx, h.IdentityPath(), &h.Identity)
 	if errors.Is(err, fs.ErrNotExist) && !hasLog {
 		if spark, _ := h.files.List(ctx, storage.Join(h.Dir, "offsets")); len(spark) > 0 {
-			return fmt.Errorf("%s is a checkpoint of Spark's, whose format Gnista does not read: use another checkpointLocation", h.Dir)
+			return fmt.Errorf("%s is a checkpoint of Spark's, whose format Gnista does not use: give the query another checkpointLocation, which `driver checkpoint import` can make from this one", h.Dir)
 		}
 		return nil
 	}
@@ -178,10 +178,10 @@ func (h *History) applyRewind(r *rewind) {
 	h.Unfinished, h.Replay, h.Generation, h.Damage, h.afterDamage = nil, r.Replay, r.Generation, nil, nil
 }
 
-// Last returns the last committed batch, or an empty one numbered -1.
+// Last returns the last committed batch, or an empty one: numbered -1, or as Spark's last.
 func (h *History) Last() Batch {
 	if len(h.Batches) == 0 {
-		return Batch{Plan: Plan{Batch: -1}, Commit: Commit{Batch: -1}}
+		return h.beginning()
 	}
 	return h.Batches[len(h.Batches)-1]
 }

@@ -22,7 +22,7 @@ type Log struct {
 // TakeOver creates the checkpoint under newID if need be, and fences every earlier driver.
 // The history moves on by whatever they have appended since it was read.
 func (h *History) TakeOver(ctx context.Context, newID, runID string) (*Log, error) {
-	if err := h.create(ctx, newID); err != nil {
+	if err := h.create(ctx, newID, nil); err != nil {
 		return nil, err
 	}
 	for range maxTakeoverTries {
@@ -41,11 +41,11 @@ func (h *History) TakeOver(ctx context.Context, newID, runID string) (*Log, erro
 	return nil, fmt.Errorf("another driver keeps writing to the checkpoint %s: stop it first", h.Dir)
 }
 
-func (h *History) create(ctx context.Context, id string) error {
+func (h *History) create(ctx context.Context, id string, origin *Origin) error {
 	if h.Identity.ID != "" {
 		return nil
 	}
-	err := h.put(ctx, h.IdentityPath(), Identity{ID: id, KeyGroups: state.KeyGroups, Hash: state.HashName})
+	err := h.put(ctx, h.IdentityPath(), Identity{ID: id, KeyGroups: state.KeyGroups, Hash: state.HashName, Origin: origin})
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

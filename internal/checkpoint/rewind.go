@@ -21,11 +21,14 @@ type Verdict struct {
 
 // Verify reads every state file that a kept batch names.
 func (h *History) Verify(ctx context.Context) (Verdict, error) {
-	verdict := Verdict{Intact: -1, CanRewind: h.floor == 0}
+	verdict := Verdict{Intact: h.beginning().Plan.Batch, CanRewind: h.floor == 0}
 	if h.Damage != nil {
 		verdict.Problems = append(verdict.Problems, h.Damage)
 	}
 	if _, _, err := h.Positions(ctx); err != nil {
+		return Verdict{Problems: append(verdict.Problems, err)}, nil
+	}
+	if _, err := h.Imported(ctx); err != nil && h.floor == 0 {
 		return Verdict{Problems: append(verdict.Problems, err)}, nil
 	}
 	checked := map[string]error{}
@@ -91,7 +94,7 @@ func (h *History) Rewind(ctx context.Context, keep int64, republish bool) error 
 
 // CheckRewind says why a batch cannot be the last one kept, if it cannot.
 func (h *History) CheckRewind(keep int64) error {
-	oldest := int64(-1)
+	oldest := h.beginning().Plan.Batch
 	if h.floor > 0 {
 		oldest = h.NextBatch() - int64(len(h.Batches))
 	}

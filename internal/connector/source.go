@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/format"
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -45,6 +46,12 @@ type Stream interface {
 	Snapshot() ([]byte, error)
 	Restore(snapshot []byte) error
 	Close() error
+}
+
+// Importer is a Stream that can go on from where Spark stopped.
+type Importer interface {
+	// Import moves a new stream's position past its part of what Spark has read, and deletes that part from unclaimed.
+	Import(read, unclaimed sparkmeta.Position)
 }
 
 // Range says what one batch reads from one source. It is JSON, so that people can read the checkpoint.

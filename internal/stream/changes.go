@@ -139,9 +139,6 @@ func (c Changes) check(settings conf.Conf, dir string) error {
 }
 
 func (c Changes) warn(logger *slog.Logger) {
-	if c.NextBatch == 0 {
-		return
-	}
 	for _, what := range c.Added {
 		logger.Warn("the query has changed: this covers only the rows from here on", "added", what)
 	}

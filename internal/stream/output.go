@@ -113,7 +113,7 @@ func (r *run) catchUp(ctx context.Context, o *output) error {
 	if r.log.Generation > last.Generation { // the sink counts afresh, and has the batches that the rewind kept
 		return o.publish(ctx, checkpoint.Commit{Batch: last.Batch})
 	}
-	if o.published < 0 && last.Batch > 0 {
+	if imported := last.Batch >= 0 && len(r.log.Batches) == 0; o.published < 0 && (last.Batch > 0 || imported) {
 		if _, written := last.Pending[o.name]; written {
 			r.logger.Warn("the output is new or has been emptied; it gets only the batches from here on", "output", o.name, "batch", last.Batch+1)
 		}

@@ -82,6 +82,9 @@ func (r *run) closeSources() (err error) {
 // restoreSources moves each source past every batch that has been planned.
 func (r *run) restoreSources(ctx context.Context) error {
 	snapshots, plans, err := r.log.Positions(ctx)
+	if err == nil && snapshots == nil {
+		err = r.importSources(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -2,14 +2,14 @@ package stream
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
 	"github.com/gnista-io/gnista/internal/connector"
@@ -59,7 +59,7 @@ func open(ctx context.Context, e *engine.Engine, d Definition) (r *run, err erro
 	if d.Now == nil {
 		d.Now = time.Now
 	}
-	r = &run{Definition: d, engine: e, env: e.Env(d.Conf), runID: newUUID()}
+	r = &run{Definition: d, engine: e, env: e.Env(d.Conf), runID: uuid.NewString()}
 	if r.options, err = parseOptions(d.Sink, d.Conf); err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (r *run) checkFolders(context.Context) error {
 // takeOver fences earlier drivers, and finishes what they left undone.
 func (r *run) takeOver(ctx context.Context) (err error) {
 	planned := r.history.Last().Commit.Batch
-	if r.log, err = r.history.TakeOver(ctx, newUUID(), r.runID); err != nil {
+	if r.log, err = r.history.TakeOver(ctx, uuid.NewString(), r.runID); err != nil {
 		return err
 	}
 	if r.log.Last().Commit.Batch != planned {
@@ -162,7 +162,9 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 	if placement.Proof, err = r.log.Proof(); err != nil {
 		return err
 	}
-	r.changes.warn(r.logger)
+	if len(r.log.Batches) > 0 {
+		r.changes.warn(r.logger)
+	}
 	for _, s := range r.states {
 		if s.IndexExpiry && s.Time == nil && s.Timers == plan.NoTime {
 			r.logger.Warn("an outer side of a join keeps its rows for ever, and never writes those without a match; "+
@@ -197,12 +199,4 @@ func (r *run) close() (err error) {
 		err = errors.Join(err, os.RemoveAll(r.history.Dir))
 	}
 	return errors.Join(err, r.closeSources())
-}
-
-// newUUID returns a random UUID, as Spark's clients expect of a query's ids.
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/storage"
 )
@@ -105,7 +106,7 @@ func (l *lister) children(ctx context.Context, dir string, depth int) ([]storage
 		return nil, err
 	}
 	if slices.ContainsFunc(children, func(c storage.Info) bool {
-		return path.Base(c.Path) == manifestFolder || path.Base(c.Path) == sparkLogFolder
+		return path.Base(c.Path) == manifestFolder || path.Base(c.Path) == sparkmeta.SinkFolder
 	}) {
 		return children, l.findManifest(ctx, dir)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/format"
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/storage"
@@ -29,7 +30,7 @@ func (s batchSink) Claim(ctx context.Context) (int64, error) {
 	}
 	if log := manifestFolder; last >= 0 || sparks != nil {
 		if last < 0 {
-			log = sparkLogFolder
+			log = sparkmeta.SinkFolder
 		}
 		return 0, sqlerr.New("PATH_ALREADY_EXISTS", "The folder %s belongs to a streaming query, whose readers would not see this write. "+
 			"Choose another path, or end that query for good and delete %s.", s.path, storage.Join(s.path, log))

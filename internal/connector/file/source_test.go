@@ -45,10 +45,10 @@ func TestSparksLogIsHonoured(t *testing.T) {
 
 func FuzzSparkLog(f *testing.F) {
 	for _, path := range []string{"file:///a/k=1/b%20c", "s3a://b/../x", "k=1/..", "%zz", "", "a/%2e%2e/"} {
-		f.Add("v1\n" + `{"path":"` + path + `","size":1,"action":"add"}`)
+		f.Add(`{"path":"` + path + `","size":1,"action":"add"}`)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		files, _ := parseSparkLog(strings.NewReader(text), "/out")
+		files, _ := appendSparkFile(nil, []byte(text), "/out")
 		for _, e := range files {
 			if !strings.HasPrefix(filepath.Clean(string(e.Path)), "/out/") {
 				t.Errorf("%s is outside the folder", e.Path)

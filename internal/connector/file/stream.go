@@ -8,10 +8,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -188,6 +190,26 @@ func (s *stream) Snapshot() ([]byte, error) {
 	s.forgetOld()
 	seen := slices.SortedFunc(maps.Values(s.seen), func(a, b entry) int { return cmp.Compare(a.Path, b.Path) })
 	return json.Marshal(position{current, s.floor, s.forgotten, seen})
+}
+
+// Import implements connector.Importer.
+func (s *stream) Import(read, unclaimed sparkmeta.Position) {
+	// Spark may have reached a bucket under another of its schemes.
+	scheme, root := "", s.path
+	if at := strings.Index(root, "://"); at >= 0 {
+		scheme, root = root[:at], root[at:]
+	}
+	if glob := strings.IndexAny(root, globCharacters); glob >= 0 {
+		root = root[:strings.LastIndexByte(root[:glob], '/')]
+	}
+	for name, millis := range read.Files {
+		if rest := name[max(strings.Index(name, "://"), 0):]; strings.HasPrefix(rest+"/", strings.TrimSuffix(root, "/")+"/") {
+			// The size is unknown, and the time is rounded up, so that no file is forgotten while it still counts as new.
+			e := entry{Path: storedPath(scheme + rest), Size: -1, Modified: millis*1000 + 999}
+			s.seen[e.Path], s.floor = e, max(s.floor, millis*1000-s.maxAge)
+			delete(unclaimed.Files, name)
+		}
+	}
 }
 
 func (s *stream) Restore(snapshot []byte) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/option"
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -280,6 +281,19 @@ func (s *stream) Snapshot() ([]byte, error) {
 func (s *stream) Restore(snapshot []byte) error {
 	s.started, s.ids, s.position = false, map[string]topicID{}, offsets{}
 	return s.Advance(snapshot)
+}
+
+// Import implements connector.Importer.
+func (s *stream) Import(read, unclaimed sparkmeta.Position) {
+	for name, partitions := range read.Kafka {
+		if !slices.Contains(s.names, name) && (s.pattern == nil || !s.pattern.MatchString(name)) {
+			continue
+		}
+		for number, next := range partitions {
+			s.started, s.position[partition{name, number}] = true, next
+		}
+		delete(unclaimed.Kafka, name)
+	}
 }
 
 func (s *stream) Committed(context.Context, connector.Range) error {
