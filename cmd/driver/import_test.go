@@ -66,9 +66,9 @@ events.writeStream.format("parquet").trigger(availableNow=True).option("checkpoi
 
 func TestRealSparkJobIsTakenOver(t *testing.T) {
 	t.Parallel()
-	python := os.Getenv("GNISTA_TEST_SPARK")
+	python := os.Getenv("GNISTA_TEST_PYSPARK")
 	if python == "" {
-		t.Skip("needs GNISTA_TEST_SPARK, which .ci/servers sets")
+		t.Skip("needs GNISTA_TEST_PYSPARK, which .ci/servers sets")
 	}
 	dir := t.TempDir()
 	addFiles := func(from, to int) {

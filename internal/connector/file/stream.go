@@ -8,12 +8,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
-	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -37,10 +35,11 @@ type stream struct {
 
 	cleaner *cleaner
 
-	seen      map[storedPath]entry
-	floor     int64 // files modified before this are forgotten, and so cannot be told from new ones
-	forgotten int64
-	kept      int // len(seen) after the last pruning
+	seen        map[storedPath]entry
+	floor       int64 // files modified before this are forgotten, and so cannot be told from new ones
+	forgotten   int64
+	hasUnlisted bool
+	kept        int // len(seen) after the last pruning
 
 	unread  []entry // from the last listing, in the order to read them
 	bounded bool
@@ -88,6 +87,7 @@ func (s *stream) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.listImported(found)
 	s.warnOfSkipped(found)
 	s.unread = slices.DeleteFunc(found, func(e entry) bool { return !s.isNew(e) })
 	slices.SortStableFunc(s.unread, func(a, b entry) int { return cmp.Compare(a.Modified, b.Modified) })
@@ -170,7 +170,7 @@ func (s *stream) Advance(r connector.Range) error {
 
 func (s *stream) forgetOld() {
 	before := len(s.seen)
-	maps.DeleteFunc(s.seen, func(_ storedPath, e entry) bool { return e.Modified < s.floor })
+	maps.DeleteFunc(s.seen, func(_ storedPath, e entry) bool { return e.Modified < s.floor && e.Size != unlisted })
 	s.kept = len(s.seen)
 	s.forgotten += int64(before - s.kept)
 }
@@ -192,26 +192,6 @@ func (s *stream) Snapshot() ([]byte, error) {
 	return json.Marshal(position{current, s.floor, s.forgotten, seen})
 }
 
-// Import implements connector.Importer.
-func (s *stream) Import(read, unclaimed sparkmeta.Position) {
-	// Spark may have reached a bucket under another of its schemes.
-	scheme, root := "", s.path
-	if at := strings.Index(root, "://"); at >= 0 {
-		scheme, root = root[:at], root[at:]
-	}
-	if glob := strings.IndexAny(root, globCharacters); glob >= 0 {
-		root = root[:strings.LastIndexByte(root[:glob], '/')]
-	}
-	for name, millis := range read.Files {
-		if rest := name[max(strings.Index(name, "://"), 0):]; strings.HasPrefix(rest+"/", strings.TrimSuffix(root, "/")+"/") {
-			// The size is unknown, and the time is rounded up, so that no file is forgotten while it still counts as new.
-			e := entry{Path: storedPath(scheme + rest), Size: -1, Modified: millis*1000 + 999}
-			s.seen[e.Path], s.floor = e, max(s.floor, millis*1000-s.maxAge)
-			delete(unclaimed.Files, name)
-		}
-	}
-}
-
 func (s *stream) Restore(snapshot []byte) error {
 	var p position
 	if err := decode("the checkpoint's list of files seen in "+s.path, snapshot, &p); err != nil {
@@ -219,7 +199,7 @@ func (s *stream) Restore(snapshot []byte) error {
 	}
 	s.floor, s.forgotten, s.kept, s.seen = p.Floor, p.Forgotten, len(p.Seen), make(map[storedPath]entry, len(p.Seen))
 	for _, e := range p.Seen {
-		s.seen[e.Path] = e
+		s.seen[e.Path], s.hasUnlisted = e, s.hasUnlisted || e.Size == unlisted
 	}
 	return nil
 }
