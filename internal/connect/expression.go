@@ -107,7 +107,7 @@ func (t *translator) matching(r *pb.UnresolvedRegex) ast.Expr {
 }
 
 func (t *translator) call(name string, args []*pb.Expression, distinct bool) ast.Expr {
-	c := &ast.Call{Name: strings.ToLower(name), Args: t.exprs(args), Distinct: distinct}
+	c := &ast.Call{Name: strings.ToLower(name), Args: t.exprs(args), Distinct: distinct, ByName: true}
 	// The client passes as a last argument what SQL spells IGNORE NULLS.
 	if at := map[string]int{"nth_value": 2, "lag": 3, "lead": 3}[c.Name]; at > 0 && len(args) == at+1 {
 		c.Args, c.IgnoreNulls = c.Args[:at], args[at].GetLiteral().GetBoolean()

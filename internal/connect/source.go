@@ -91,7 +91,7 @@ func (t *translator) globOf(paths []string) string {
 }
 
 func distinctPaths(files *plan.Table) ast.Relation {
-	paths := &ast.Project{Input: &ast.Source{Table: files}, Columns: []ast.Expr{&ast.Name{Parts: []string{"_metadata", "file_path"}}}}
+	paths := &ast.Project{Input: &ast.Source{Table: files}, Columns: []ast.Expr{call("input_file_name")}}
 	return &ast.Distinct{Input: paths}
 }
 

@@ -124,8 +124,16 @@ func remembered[T any](t *translator, r *pb.Relation, find func() T) T {
 // reshape defers build until the columns of input are known.
 func (t *translator) reshape(input ast.Relation, build func(*ast.Shape) ast.Relation) ast.Relation {
 	return &ast.Reshape{Input: input, Build: func(shape *ast.Shape) (built ast.Relation, err error) {
-		err = t.client.server.guard(func() error { built = build(shape); return nil })
-		return built, err
+		defer func() {
+			switch r := recover().(type) {
+			case nil:
+			case refusal:
+				err = r.err
+			default: // the analyzer's own, on its way up
+				panic(r)
+			}
+		}()
+		return build(shape), nil
 	}}
 }
 

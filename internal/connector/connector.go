@@ -20,6 +20,8 @@ type Spec struct {
 	Name    string
 	Doc     string
 	Options option.Set
+	// InFiles says that a table is the folder that its option path names.
+	InFiles bool
 
 	// Resolve checks the options of a table that will be read, and returns it with its schema completed.
 	Resolve func(ctx context.Context, env Env, table plan.Table) (*plan.Table, error)

@@ -39,7 +39,7 @@ func (a *attempt) run() (err error) {
 	defer func() { a.release(succeeded) }()
 	t := &exec.Task{
 		Ctx: a.ctx, Host: a, Memory: a.runner.taskMemory, Mode: a.plan.Mode,
-		Functions: function.Context{Settings: a.plan.Settings, Now: a.stage.Now, Partition: a.input.Partition},
+		Functions: function.Context{Settings: a.plan.Settings, Now: a.stage.Now, Partition: a.input.Partition, Streaming: a.plan.Mode != "", Batch: a.stage.Batch},
 		Batch:     a.stage.Batch, Watermarks: a.stage.Watermarks, MaxEventTime: a.stage.MaxEventTime, Numbers: a.plan.numbers,
 	}
 	t.Charge(a.plan.exchanges[a.stage.Exchange])

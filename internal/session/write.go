@@ -5,11 +5,9 @@ import (
 	"context"
 	"maps"
 	"os"
-	"slices"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/registry"
-	"github.com/gnista-io/gnista/internal/option"
 	"github.com/gnista-io/gnista/internal/sql/analyzer"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
@@ -67,8 +65,7 @@ func (s *Session) declareTable(ctx context.Context, st *ast.CreateTable) (w *wri
 		}
 		w.table.Schema = expr.Fields(w.query.Output())
 	}
-	inFiles := slices.ContainsFunc(spec.Options, func(o option.Option) bool { return o.Name == "path" })
-	if _, placed := w.table.Options["path"]; !placed && inFiles && w.table.Schema != nil {
+	if _, placed := w.table.Options["path"]; !placed && spec.InFiles && w.table.Schema != nil {
 		s.logger.Warn("the table has no path, so its rows last only for this run", "table", w.table.Name)
 		path, err := s.scratchFolder()
 		w.table.Options = map[string]string{"path": path}

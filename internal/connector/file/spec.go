@@ -62,7 +62,7 @@ func checkAge(text string) error {
 func Spec(f *format.Format) *connector.Spec {
 	c := files{f, slices.Concat(Options, f.Options)}
 	return &connector.Spec{
-		Name: f.Name, Doc: f.Doc, Options: f.Options,
+		Name: f.Name, Doc: f.Doc, Options: f.Options, InFiles: true,
 		Resolve: c.resolve, Splits: c.splits, OpenStream: c.openStream, Read: c.read,
 		OpenSink: c.openSink, NewWriter: c.newWriter,
 	}

@@ -74,7 +74,7 @@ func (b *binder) inputFileName(c *ast.Call) *expr.Expr {
 	if path == nil {
 		b.fail("UNSUPPORTED_FEATURE", "input_file_name() finds no table of files here. Call it in the query whose FROM names that table.")
 	}
-	return path
+	return b.call("regexp_replace", path, stringLiteral("^file:/"), stringLiteral("file:///")) // Spark spells the two differently
 }
 
 func (b *binder) checkPlainCall(c *ast.Call) {

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,7 +47,17 @@ var castFunctions = strings.Fields("boolean tinyint smallint int bigint float do
 
 // shoutedFunctions are spelled in capitals.
 var shoutedFunctions = strings.Fields(`acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees dense_rank e exp
-	expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank rlike sec signum sin sinh sqrt tan tanh`)
+	expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank regexp regexp_like rlike sec signum sin sinh
+	spark_partition_id sqrt tan tanh`)
+
+// shownArguments is how many arguments a function's name shows, where it leaves out schemas, options, seeds and flags.
+var shownArguments = map[string]int{
+	"any_value": 1, "first": 1, "first_value": 1, "last": 1, "last_value": 1, "mode": 1, "shuffle": 1, "uuid": 0,
+	"from_csv": 1, "from_json": 1, "schema_of_csv": 1, "schema_of_json": 1, "to_csv": 1, "to_json": 1,
+}
+
+// shownAs gives the names that stand for others.
+var shownAs = map[string]string{"==": "=", "dateadd": "date_add", "current_database": "current_schema"}
 
 // defaultArguments are the last arguments of a function, which its name shows even if they are left out.
 var defaultArguments = map[string][]string{
@@ -57,6 +68,7 @@ var defaultArguments = map[string][]string{
 	"percentile_approx": {"", "", "10000"}, "approx_percentile": {"", "", "10000"},
 	"from_unixtime": {"", "yyyy-MM-dd HH:mm:ss"}, "unix_timestamp": {"current_timestamp()", "yyyy-MM-dd HH:mm:ss"},
 	"overlay": {"", "", "", "-1"}, "months_between": {"", "", "true"}, "str_to_map": {"", ",", ":"},
+	"listagg": {"", "NULL"}, "string_agg": {"", "NULL"}, "regexp_instr": {"", "", "0"}, "to_unix_timestamp": {"", "yyyy-MM-dd HH:mm:ss"},
 }
 
 // infixOperators gives the pattern of each operator over its operands.
@@ -129,11 +141,20 @@ func (b *binder) callLabel(c *ast.Call) string {
 		return f.Name + "(" + b.labels(c.Args) + ")"
 	}
 	if countsRows(c) {
-		return "count(1)" + b.filterLabel(c)
+		n, isNumber := ordinal(c.Args[0])
+		return fmt.Sprint("count(", choose(isNumber, n, 1), ")", b.filterLabel(c))
 	}
-	name, args := c.Name, mapSlice(c.Args, b.label)
+	name, args := cmp.Or(shownAs[c.Name], c.Name), mapSlice(c.Args, b.label)
+	if name == "mode" && len(args) == 2 && args[1] == "true" {
+		return "mode() WITHIN GROUP (ORDER BY " + args[0] + " DESC)"
+	} else if shown, limited := shownArguments[name]; limited {
+		args = args[:min(shown, len(args))]
+	}
 	pattern, isOperator := infixOperators[name]
 	switch {
+	case name == "negative" && c.ByName, (name == "ceil" || name == "floor") && len(args) == 2:
+	case name == "assert_true" && len(args) == 1:
+		args = append(args, "'"+args[0]+"' is not true!")
 	case isOperator && strings.Count(pattern, "%s") == len(args):
 		return fmt.Sprintf(pattern, mapSlice(args, func(s string) any { return s })...)
 	case len(args) == 2 && strings.ToUpper(name) == name && name != ast.Row:

@@ -49,6 +49,7 @@ type Call struct {
 	Place
 	Name        string // in lower case
 	Args        []Expr
+	ByName      bool // an operator is called as a function, which shows in its column's name
 	Distinct    bool
 	IgnoreNulls bool
 	Filter      Expr

@@ -27,6 +27,9 @@ var momentFuncs = []*kernel.Func{
 		})),
 	define("kurtosis(x)", "How much heavier the tails are than those of a normal distribution.", "kurtosis(x)"+ofLine+"-2.0",
 		ofMoments(func(m *moments) (float64, bool) { return m[rows]*m[m4]/(m[m2]*m[m2]) - 3, m[m2] != 0 })),
+	define("product(x)", "The product of the numbers.", "product(x)"+of+"12.0", kernel.On("double -> double", accumulate(func(c *kernel.Call) kernel.Accumulator {
+		return &momentSums{c: c, names: []string{"n", "product"}, merge: (*moments).multiply, result: func(m *moments) (float64, bool) { return m[mean], true }}
+	}))),
 
 	define("covar_samp(y, x)", "The covariance of a sample.", "covar_samp(y, x)"+ofLine+"4.0",
 		ofPairs(func(m *moments) (float64, bool) { return m[xy] / (m[rows] - 1), m[rows] > 1 })),
@@ -73,6 +76,14 @@ func (m *moments) merge(o *moments) {
 		m[m2] += o[m2] + delta*d*a*b
 	}
 	m[rows], m[mean] = a+b, m[mean]+d*b
+}
+
+// multiply keeps a product in the place of the mean.
+func (m *moments) multiply(o *moments) {
+	if m[rows] == 0 {
+		m[mean] = 1
+	}
+	m[rows], m[mean] = m[rows]+o[rows], m[mean]*o[mean]
 }
 
 func (m *moments) mergePairs(o *moments) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
-	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -50,7 +49,7 @@ func suiteOf(c *kernel.Call) (s suite, ok bool) {
 		s.gcm, _ = cipher.NewGCM(s.block) // AES has the block size that GCM needs
 		s.ivSize = s.gcm.NonceSize()
 	case mode != "CBC" && mode != "ECB" || padding != "DEFAULT" && padding != "PKCS" || len(s.aad) > 0:
-		c.Abort(sqlerr.Unsupported("AES runs in mode GCM without padding, or in CBC or ECB with PKCS padding and no AAD."))
+		c.Raise("UNSUPPORTED_FEATURE", "AES runs in mode GCM without padding, or in CBC or ECB with PKCS padding and no AAD.")
 		return s, false
 	case mode == "CBC":
 		s.ivSize = aes.BlockSize

@@ -20,7 +20,9 @@ type Context struct {
 	Now       int64 // current_timestamp(), in microseconds
 	Partition int
 	// Python prepares a call of a Python function, whose Evaluator takes the arguments. It is nil outside a task.
-	Python func(call *expr.Expr) Evaluator
+	Python    func(call *expr.Expr) Evaluator
+	Streaming bool
+	Batch     int64 // of a stream
 }
 
 // Evaluator computes an expression for each row of a batch. It belongs to one goroutine.

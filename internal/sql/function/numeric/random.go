@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/google/uuid"
-
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/function/murmur"
@@ -28,8 +26,8 @@ var randomFuncs = []*kernel.Func{
 		kernel.On("int!, long!? -> string", kernel.Row1(randomText)).Then(seeded)).Varying(kernel.PerRow),
 	kernel.Define("shuffle(array[, seed])", "The elements in random order.", "sort_array(shuffle(array(2, 1))) => [1, 2]",
 		kernel.On("array<E>, long!? -> $0", kernel.Build(shuffle).Safe()).Then(seeded)).Varying(kernel.PerRow),
-	kernel.Define("uuid()", "A random UUID.", "length(uuid()) => 36",
-		kernel.On("-> string", kernel.Row(func(*kernel.Call) string { return uuid.NewString() }).Safe())).Varying(kernel.PerRow),
+	kernel.Define("uuid([seed])", "A random UUID.", "length(uuid()) => 36",
+		kernel.On("long!? -> string", kernel.Row(randomUUID).Safe()).Then(seeded)).Varying(kernel.PerRow),
 	kernel.Define("monotonically_increasing_id()", "A number that grows from row to row of a task, and that no other task of the stage gives.",
 		"monotonically_increasing_id() => 0",
 		kernel.On("-> long", kernel.Row(func(c *kernel.Call) int64 { n := kernel.State[int64](c); *n++; return int64(c.Partition)<<33 + *n - 1 }).Safe())).Varying(kernel.PerRow),
@@ -45,6 +43,18 @@ func seeded(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
 	return b.Same(a)
 }
 
+// seedOf returns the task's seed, from argument k if there is one. As in Spark, each batch of a stream draws anew.
+func seedOf(c *kernel.Call, k int) int64 {
+	if k >= len(c.Args) {
+		return rand.Int64()
+	}
+	seed := kernel.Arg[int64](c, k)
+	if c.Streaming {
+		seed = rand.New(rand.NewPCG(uint64(seed), uint64(c.Now+c.Batch))).Int64()
+	}
+	return seed + int64(c.Partition)
+}
+
 // xorshift gives the numbers that Spark gives for the same seed and partition.
 type xorshift struct {
 	state    uint64
@@ -56,11 +66,7 @@ type xorshift struct {
 func generator(c *kernel.Call, k int) *xorshift {
 	g := kernel.State[xorshift](c)
 	if g.state == 0 {
-		seed := rand.Int64()
-		if k < len(c.Args) {
-			seed = kernel.Arg[int64](c, k)
-		}
-		text := string(binary.BigEndian.AppendUint64(nil, uint64(seed+int64(c.Partition))))
+		text := string(binary.BigEndian.AppendUint64(nil, uint64(seedOf(c, k))))
 		low := murmur.Bytes(text, 0x3c074a61)
 		g.state = uint64(murmur.Bytes(text, low))<<32 | uint64(low)
 	}
@@ -112,10 +118,13 @@ func randomText(c *kernel.Call, length int32) string {
 
 func shuffle(c *kernel.Call, out *vector.Builder) {
 	from, to := c.Span(0)
-	order := kernel.Sequence(to - from)
+	order := make([]int, to-from)
 	for i := range order {
-		j := i + int(generator(c, 1).uniform()*float64(len(order)-i))
-		order[i], order[j] = order[j], order[i]
-		out.Children[0].AppendRow(c.Elements(0), from+int(order[i]))
+		j := twisterOf(c, 1).below(int32(i + 1))
+		order[i] = order[j]
+		order[j] = i
+	}
+	for _, i := range order {
+		out.Children[0].AppendRow(c.Elements(0), from+i)
 	}
 }
