@@ -41,7 +41,7 @@ func pythonJob(t *testing.T, script string, args ...string) (*exec.Cmd, *bytes.B
 func TestRealPythonExample(t *testing.T) {
 	cmd, log := pythonJob(t, "")
 	cmd.Dir, cmd.Args[len(cmd.Args)-1] = "../..", "examples/alerts/job.py"
-	if out, err := cmd.Output(); err != nil || !regexp.MustCompile(`cellar\| *-90\|2026-03-01 09:00:10\| *poor`).Match(out) {
+	if out, err := cmd.Output(); err != nil || !regexp.MustCompile(`cellar\| *-91\|2026-03-01 09:01:01\| *poor`).Match(out) {
 		t.Errorf("%v\n%s\n%s", err, out, log)
 	}
 }

@@ -60,13 +60,13 @@ func (s batchSink) AddBatch(ctx context.Context, batch int64, rows []*vector.Bat
 }
 
 // whenOver calls end once q has ended, or at once if it never started.
-func whenOver(q *stream.Query, end func()) {
+func (s *Server) whenOver(q *stream.Query, end func()) {
 	if q == nil {
 		end()
 		return
 	}
-	go func() {
+	s.running.Go(func() {
 		_ = q.Await(context.Background()) // however it ended
 		end()
-	}()
+	})
 }

@@ -21,7 +21,7 @@ func (x *execution) startStream(w *pb.WriteStreamOperationStart) {
 	switch {
 	case w.ForeachBatch != nil:
 		end := x.foreachBatch(&d, w.ForeachBatch)
-		defer func() { whenOver(q, end) }()
+		defer func() { x.client.server.whenOver(q, end) }()
 	case w.ForeachWriter != nil:
 		x.foreach(&d, w.ForeachWriter)
 	case w.GetTableName() != "":

@@ -129,7 +129,7 @@ func TestRealWorkers(t *testing.T) {
 	wantFailure(t, err, "PYTHON_EXCEPTION", "SystemExit: 3")
 	_, err = callOnce(t.Context(), interpreter, f.WithCode(nil, "2.7", library), 0, nil)
 	wantFailure(t, err, "PYTHON_VERSION_MISMATCH", "Python 2.7")
-	if got, err := call(4); got != nil || err != nil || !strings.Contains(log.String(), "the first was a str for bigint") {
+	if got, err := call(4); got != nil || err != nil || !strings.Contains(log.String(), "1, the first of str for bigint") {
 		t.Errorf("a value of the wrong type gave %v, %v and the log %q", got, err, &log)
 	}
 	if pid() != first {

@@ -28,7 +28,7 @@ class Channel:
     def _read(self, size: int) -> bytes:
         data = self._requests.read(size)
         if len(data) < size:
-            raise SystemExit(0)  # the executor is gone
+            raise BrokenPipeError("the executor is gone")
         return data
 
     def receive(self) -> tuple[Header, list[bytes]]:

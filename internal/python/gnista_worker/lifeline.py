@@ -8,7 +8,7 @@ from collections.abc import Callable
 LIFELINE = 3
 
 
-def watch(folder: str, end: Callable[[], None]) -> None:
+def watch(folder: str, end: Callable[[], None]) -> threading.Thread:
     """Once the parent is gone, however it went, remove the process's folder and call end."""
 
     def wait() -> None:
@@ -17,4 +17,6 @@ def watch(folder: str, end: Callable[[], None]) -> None:
         end()
 
     os.set_inheritable(LIFELINE, False)
-    threading.Thread(target=wait, name="gnista-lifeline", daemon=True).start()
+    watcher = threading.Thread(target=wait, name="gnista-lifeline", daemon=True)
+    watcher.start()
+    return watcher

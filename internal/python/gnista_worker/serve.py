@@ -90,7 +90,10 @@ class Worker:
 
 def main() -> None:
     folder = sys.argv[1]
-    lifeline.watch(folder, lambda: os.killpg(0, signal.SIGKILL))
+    watcher = lifeline.watch(folder, lambda: os.killpg(0, signal.SIGKILL))
     files = os.path.join(folder, "files")
     sys.path[:0] = [files, *(os.path.join(files, name) for name in sorted(os.listdir(files)) if not name.endswith(".py"))]
-    Worker().serve()
+    try:
+        Worker().serve()
+    except BrokenPipeError:
+        watcher.join()

@@ -86,10 +86,10 @@ class Misfits:
 
     def add(self, value: Any, t: Any) -> None:
         self.count += 1
-        self.first = self.first or f"a {type(value).__name__} for {t.simpleString()}"
+        self.first = self.first or f"of {type(value).__name__} for {t.simpleString()}"
 
     def describe(self, name: str) -> str:
-        return self.first and f"{name} gave {self.count} values that do not fit their type and became null; the first was {self.first}."
+        return self.first and f"Values of {name} do not fit their type and became null: {self.count}, the first {self.first}."
 
 
 def _java_text(value: Any) -> str:
