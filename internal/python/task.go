@@ -10,6 +10,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/format/arrowipc"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
+	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/typejson"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -111,6 +112,11 @@ func rowsTo(f *pycode.Func, emit func(*vector.Batch) error) func([]byte) error {
 }
 
 func (t *Task) encode(schema []types.Field, b *vector.Batch) ([]byte, error) {
+	for _, f := range schema {
+		if f.Type.Contains(types.KindYearMonth) || f.Type.Contains(types.KindInterval) {
+			return nil, sqlerr.Unsupported("Python has no value for months, so a function cannot take %s. Cast it to a string or a number first.", f.Type.SQL())
+		}
+	}
 	return arrowipc.Encode(schema, b, conf.SessionTimeZone.Get(t.Conf))
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/engine"
 	"github.com/gnista-io/gnista/internal/physical"
+	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 )
 
 // Progress reports on a batch, in the shape of Spark's StreamingQueryProgress.
@@ -86,6 +88,11 @@ type SinkProgress struct {
 var sparkOperatorNames = map[string]string{
 	"aggregate": "stateStoreSave", "session": "sessionWindowStateStoreSaveExec", "deduplicate": "dedupe",
 	"join-left": "symmetricHashJoin", "limit": "globalLimit", "process": "transformWithStateExec",
+}
+
+var pythonOperatorNames = map[pycode.Eval]string{
+	pycode.PandasWithState: "applyInPandasWithState",
+	pycode.PandasProcessor: "transformWithStateInPandasExec", pycode.PandasProcessorWithStart: "transformWithStateInPandasExec",
 }
 
 func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopwatch) {
@@ -179,9 +186,17 @@ func (r *run) stateProgress(result *engine.Result) []StateProgress {
 			OperatorName: cmp.Or(sparkOperatorNames[states[0].Kind], states[0].Kind), CustomMetrics: map[string]int64{},
 			NumShufflePartitions: partitions, NumStateStoreInstances: partitions * len(states),
 		}
+		process, _ := n.(*physical.Process)
+		inPython := process != nil && process.Python != nil
+		if inPython {
+			p.OperatorName = cmp.Or(pythonOperatorNames[process.Python.Eval], "transformWithStateInPySparkExec")
+		}
 		for _, s := range states {
 			entries, bytes := result.Versions[s.ID].Size()
 			stats := result.Stores[s.ID]
+			if inPython && s.Timers != plan.NoTime { // PySpark programs know rows of state without the timers
+				entries, stats.Updated, stats.Removed = 0, 0, 0
+			}
 			p.NumRowsTotal, p.MemoryUsedBytes = p.NumRowsTotal+entries, p.MemoryUsedBytes+bytes
 			p.NumRowsUpdated, p.NumRowsRemoved = p.NumRowsUpdated+stats.Updated, p.NumRowsRemoved+stats.Removed
 			p.NumRowsDroppedByWatermark, p.AllUpdatesTimeMs = p.NumRowsDroppedByWatermark+stats.Late, p.AllUpdatesTimeMs+stats.Time.Milliseconds()

@@ -36,7 +36,7 @@ class State:
         return self._variable.entries(self._key)
 
     def _values(self) -> Iterator[Any]:
-        return iter([self._variable.read(value) for _, value in self._entries.values()])
+        return iter([tuple(self._variable.read(value)) for _, value in self._entries.values()])
 
     def exists(self) -> bool:
         return bool(self._entries)
@@ -47,7 +47,7 @@ class State:
 
 class ValueState(State):
     def get(self) -> Any:
-        return self._variable.get(self._key, 0)
+        return next(self._values(), None)
 
     def update(self, newValue: Any) -> None:
         self._variable.put(self._key, 0, newValue)
@@ -85,7 +85,7 @@ class MapState(State):
         self._variable.remove(self._key, self._variable.write_entry(key))
 
     def keys(self) -> Iterator[Any]:
-        return iter([self._variable.read_entry(entry) for entry, _ in self._entries.values()])
+        return iter([tuple(self._variable.read_entry(entry)) for entry, _ in self._entries.values()])
 
     def values(self) -> Iterator[Any]:
         return self._values()
@@ -191,7 +191,8 @@ class Transform(Stateful):
         if group.own.rows:
             output.add_all(self.processor.handleInputRows(group.key, self.style.pieces(*group.own), clock))
         if group.timer is not None and group.timer in self.timers.of[group.number]:
-            output.add_all(self.processor.handleExpiredTimer(group.key, clock, ExpiredTimerInfo(group.timer)))
+            timer = ExpiredTimerInfo(group.timer)
+            output.add_all(self.processor.handleExpiredTimer(key=group.key, timerValues=clock, expiredTimerInfo=timer))
             self.timers.remove(group.number, group.timer)
         self.handle.key = None
 

@@ -1,17 +1,22 @@
 """Functions that give one value for each row that they are sent."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from pyspark.sql import types as T
 from pyspark.sql.conversion import LocalDataToArrowConversion
 
 from .call import Call, Reply
 from .channel import Header
 from .tables import Pandas, read, whole, write
 from .values import arrow_type, python_values, writer
+
+# The values that need no conversion, unless they overflow.
+EXACT = {T.StringType: str, T.IntegerType: int, T.LongType: int, T.DoubleType: float, T.BooleanType: bool}
 
 
 class Scalar(Call):
@@ -52,7 +57,11 @@ class ByRow(Scalar):
         return results
 
     def compute(self, batch: Any) -> Any:
-        return pa.array(list(map(writer(self.returns, self.misfits), self.results(batch))), arrow_type(self.returns))
+        results = self.results(batch)
+        if set(map(type, results)) <= {type(None), EXACT.get(type(self.returns))}:
+            with contextlib.suppress(OverflowError, pa.ArrowInvalid):
+                return pa.array(results, arrow_type(self.returns))
+        return pa.array(list(map(writer(self.returns, self.misfits), results)), arrow_type(self.returns))
 
 
 class ByRowWithCasts(ByRow):

@@ -44,7 +44,7 @@ def describe(error: BaseException) -> str:
     text = "".join(report.format())
     if len(text) > MAX_ERROR_CHARS:
         text = text[: MAX_ERROR_CHARS // 2] + "\n...\n" + text[-MAX_ERROR_CHARS // 2 :]
-    return "An exception was thrown from the Python worker.\n" + text
+    return text
 
 
 class Worker:

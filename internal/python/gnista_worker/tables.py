@@ -15,6 +15,9 @@ from .values import Convert, Misfits, arrow_type, python_values, writer
 # Output is gathered until it has this many rows, or came in this many pieces.
 OUTPUT_ROWS, OUTPUT_PIECES = 4096, 1024
 
+# From pandas 3 on, frames that share data copy it when one of them is changed.
+MUST_COPY = int(pd.__version__.split(".")[0]) < 3
+
 Cut = Callable[[int, int], Any]
 
 
@@ -118,7 +121,8 @@ class Pandas(Style):
         frame = self.frame(batch.columns, schema.names, batch.num_rows)
 
         def cut(start: int, count: int) -> Any:
-            piece = frame.iloc[start : start + count].copy()
+            piece = frame.iloc[start : start + count]
+            piece = piece.copy() if MUST_COPY else piece
             piece.index = pd.RangeIndex(count)
             return piece
 
@@ -145,7 +149,7 @@ class Pandas(Style):
 
     def accept(self, piece: Any, schema: Any) -> tuple[Any, int]:
         expect(piece, pd.DataFrame, "pandas.DataFrame")
-        return piece.copy(), len(piece)
+        return piece.copy(deep=MUST_COPY), len(piece)
 
     def convert(self, pieces: list[Any], schema: Any) -> Iterator[list[Any]]:
         # Converting costs by the frame, so alike ones are joined first. Joining others would change their values.

@@ -5,6 +5,7 @@ In the plain form times are numbers, a struct is a dict and a map is a list of p
 
 import datetime
 import decimal
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,7 @@ TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType, T.DayTimeIntervalType)
 INTEGER_BITS = {T.ByteType: 8, T.ShortType: 16, T.IntegerType: 32, T.LongType: 64}
 
 
+@functools.lru_cache(maxsize=1024)
 def arrow_type(spark_type: Any) -> Any:
     return to_arrow_type(_deduplicate_field_names(spark_type))
 
