@@ -16,7 +16,7 @@ var (
 		"The port on which the driver listens; 0 takes a free one.").Where(Between(0, 65535))
 	ExecutorMemory = cluster.Bytes("spark.executor.memory", "1g",
 		"The memory from which an executor's budgets are taken. A bare number is MiB.", MiB).Where(Positive)
-	BlockMemoryFraction = cluster.Float("gnista.blocks.memoryFraction", "0.3",
+	BlockMemoryFraction = cluster.Float("gnista.blocks.memoryFraction", "0.1",
 		"The share of `spark.executor.memory` for shuffle, broadcast and cached blocks; the rest of them go to disk.").Where(Between(0.0, 1.0))
 	LocalDir = cluster.String("spark.local.dir", "",
 		"Where scratch folders are made; by default the system's folder for temporary files. Of a list, the first is used.")

@@ -12,6 +12,6 @@ var (
 		"The most that a query may bring to the driver, to print, cache or broadcast; 0 for no limit.", Byte).Where(NotNegative)
 	OperatorMemoryFraction = engineArea.Float("gnista.operators.memoryFraction", "0.15",
 		"The share of `spark.executor.memory`, split among its cores, that a sort, join or aggregate gathers before it spills.").Where(Between(0.0, 1.0))
-	StateMemoryFraction = engineArea.Float("gnista.state.memoryFraction", "0.15",
+	StateMemoryFraction = engineArea.Float("gnista.state.memoryFraction", "0.1",
 		"The share of `spark.executor.memory` for streams' state; the rest of it is read from disk.").Where(Between(0.0, 1.0))
 )

@@ -70,33 +70,36 @@ func (t *Task) streamJoin(n *physical.StreamJoin, emit Emit) error {
 }
 
 func (j *streamJoiner) join(pieces []stream) (err error) {
-	var fresh, old [2]*joinRows
+	var fresh [2]*joinRows
 	for side := range fresh {
 		if fresh[side], err = j.admit(side, pieces[side]); err != nil {
 			return err
 		}
 	}
-	for side := range old {
-		if old[side], err = j.load(side, &fresh[1-side].distinct.Keys); err != nil {
+	err = j.eachStored(1, &fresh[0].distinct.Keys, func(old *joinRows) error {
+		table, err := j.matcher.build(1, old.Batch)
+		if err != nil {
 			return err
 		}
-	}
-	wasMatched := [2][]bool{slices.Clone(old[0].matched), slices.Clone(old[1].matched)}
-	if err := j.pair(old[1], fresh[0]); err != nil {
+		return j.pair(fresh[0], old, table)
+	})
+	if err != nil {
 		return err
 	}
-	if err := j.pair(fresh[1], old[0], fresh[0]); err != nil {
+	table, err := j.matcher.build(1, fresh[1].Batch)
+	if err != nil {
 		return err
 	}
-	for side := range j.sides {
-		if err := j.noteMatches(side, old[side], wasMatched[side]); err != nil {
-			return err
-		}
-		if err := j.save(side, fresh[side]); err != nil {
-			return err
-		}
+	if err := j.eachStored(0, &fresh[1].distinct.Keys, func(old *joinRows) error { return j.pair(old, fresh[1], table) }); err != nil {
+		return err
 	}
-	return nil
+	if err := j.pair(fresh[0], fresh[1], table); err != nil {
+		return err
+	}
+	if err := j.save(0, fresh[0]); err != nil {
+		return err
+	}
+	return j.save(1, fresh[1])
 }
 
 // admit gathers a side's new rows. One that fails the side's guard can never match, and leaves at once.
@@ -128,19 +131,34 @@ func (j *streamJoiner) admit(side int, input stream) (rows *joinRows, err error)
 	return rows, err
 }
 
-// load reads a side's stored rows of some keys.
-func (j *streamJoiner) load(side int, keys *rowcodec.Rows) (*joinRows, error) {
-	rows, reader := &joinRows{}, j.sides[side].store.newReader()
-	err := j.sides[side].store.Scan(keys, func(_ int, e *state.Entry) error {
+// eachStored has a side's stored rows of some keys matched, as many at a time as fit memory.
+func (j *streamJoiner) eachStored(side int, keys *rowcodec.Rows, match func(*joinRows) error) error {
+	store := j.sides[side].store
+	rows, reader, size := &joinRows{}, store.newReader(), 0
+	flush := func() error {
+		some := rows
+		some.matched, some.Batch = splitMatched(reader.finish())
+		if rows, reader, size = (&joinRows{}), store.newReader(), 0; some.Rows == 0 {
+			return nil
+		}
+		before := slices.Clone(some.matched)
+		if err := match(some); err != nil {
+			return err
+		}
+		return j.noteMatches(side, some, before)
+	}
+	err := store.Scan(keys, func(_ int, e *state.Entry) error {
 		rows.storeKeys.Add(e.Key)
-		rows.expiries = append(rows.expiries, e.Expiry)
-		return reader.add(e)
+		rows.expiries, size = append(rows.expiries, e.Expiry), size+len(e.Key)+len(e.Value)+rowOverhead
+		if err := reader.add(e); err != nil || size <= j.task.Memory/2 {
+			return err
+		}
+		return flush()
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	rows.matched, rows.Batch = splitMatched(reader.finish())
-	return rows, nil
+	return flush()
 }
 
 func splitMatched(values *vector.Batch) (matched []bool, rows *vector.Batch) {
@@ -151,32 +169,25 @@ func (r *joinRows) values() *vector.Batch {
 	return beside(batchOf(vector.Of(types.Boolean, r.matched, nil)), r.Batch)
 }
 
-// pair emits the matches between some right rows and some left rows.
-func (j *streamJoiner) pair(right *joinRows, lefts ...*joinRows) error {
-	table, err := j.matcher.build(1, right.Batch)
-	if err != nil || right.Rows == 0 {
+// pair emits the matches between some left rows and some right rows, of which table was built.
+func (j *streamJoiner) pair(left, right *joinRows, table *joinTable) error {
+	if right.Rows == 0 {
+		return nil
+	}
+	semi, before := j.node.Kind == plan.LeftSemi, slices.Clone(left.matched)
+	err := j.matcher.match(left.Batch, table, left.matched, semi, func(l, r []int32) error {
+		if semi {
+			return nil
+		}
+		for _, row := range r {
+			right.matched[row] = true
+		}
+		return j.emit(beside(left.Take(l), right.Take(r)))
+	})
+	if err != nil || !semi {
 		return err
 	}
-	semi := j.node.Kind == plan.LeftSemi
-	for _, left := range lefts {
-		before := slices.Clone(left.matched)
-		err := j.matcher.match(left.Batch, table, left.matched, semi, func(l, r []int32) error {
-			if semi {
-				return nil
-			}
-			for _, row := range r {
-				right.matched[row] = true
-			}
-			return j.emit(beside(left.Take(l), right.Take(r)))
-		})
-		if err == nil && semi {
-			err = emitInSlices(left.Take(rowsWhere(left.Rows, func(i int) bool { return left.matched[i] && !before[i] })), j.emit)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return emitInSlices(left.Take(rowsWhere(left.Rows, func(i int) bool { return left.matched[i] && !before[i] })), j.emit)
 }
 
 // noteMatches rewrites the stored rows that have found their first match. It does so for

@@ -2,14 +2,12 @@ package aggregate
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math"
 	"slices"
 	"strconv"
 
+	"github.com/gnista-io/gnista/internal/keytable"
 	"github.com/gnista-io/gnista/internal/rowcodec"
 	"github.com/gnista-io/gnista/internal/sql/expr"
-	"github.com/gnista-io/gnista/internal/sql/function/cast"
 	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -65,17 +63,27 @@ type bag struct {
 	element func(args []*vector.Vector) *vector.Vector
 	finish  kernel.Maker // makes results of states
 
-	groups int
-	values rowcodec.Rows
-	owners []int32
-	counts []int64
-	places map[string]int // by group and canonical value
-	key    []byte
-	text   vector.Arena
+	groups  int
+	values  rowcodec.Rows
+	owners  []int32
+	counts  []int64
+	places  keytable.Table // by group and canonical value
+	keys    rowcodec.Rows
+	offered offers
+}
+
+// offers is rows of one vector that are to be added, each to a group and so many times.
+type offers struct {
+	rows           []int32
+	groups, counts []int64
+}
+
+func (o *offers) add(g int32, row int, count int64) {
+	o.rows, o.groups, o.counts = append(o.rows, int32(row)), append(o.groups, int64(g)), append(o.counts, count)
 }
 
 func newBag(c *kernel.Call, keeps keeping, finish kernel.Maker) *bag {
-	return &bag{c: c, keeps: keeps, t: c.Expr.Args[0].Type, finish: finish, places: map[string]int{},
+	return &bag{c: c, keeps: keeps, t: c.Expr.Args[0].Type, finish: finish,
 		element: func(args []*vector.Vector) *vector.Vector { return args[0] }}
 }
 
@@ -86,26 +94,30 @@ func collecting(keeps keeping, finish kernel.Maker) kernel.Maker {
 func (a *bag) Grow(groups int) { a.groups = max(a.groups, groups) }
 
 func (a *bag) Size() int {
-	const placeBytes = 48
-	size := a.values.Size() + sizeOf(a.owners) + sizeOf(a.counts)
-	if a.keeps != every {
-		size += a.values.Size() + placeBytes*len(a.places)
-	}
-	return size
+	return a.values.Size() + sizeOf(a.owners) + sizeOf(a.counts) + a.places.Size()
 }
 
-func (a *bag) add(g int32, v *vector.Vector, i int, count int64) {
+// takeOffers looks all of them up at once, so that their cache misses overlap.
+func (a *bag) takeOffers(v *vector.Vector) {
+	o := &a.offered
+	var places []int32
 	if a.keeps != every {
-		a.key = rowcodec.AppendKey(binary.LittleEndian.AppendUint32(a.key[:0], uint32(g)), v, i)
-		if place, ok := a.places[string(a.key)]; ok {
-			a.counts[place] += count
-			return
-		}
-		a.places[a.text.Copy(a.key)], a.counts = len(a.owners), append(a.counts, count)
+		a.keys.SetKeys(&vector.Batch{Rows: len(o.rows), Columns: []*vector.Vector{vector.Of(types.Long, o.groups, nil), v.Take(o.rows)}})
+		places = a.places.AddAll(nil, &a.keys)
 	}
-	a.key = rowcodec.AppendExact(a.key[:0], v, i)
-	a.values.Add(a.key)
-	a.owners = append(a.owners, g)
+	var value []byte
+	for i, row := range o.rows {
+		if a.keeps == every || int(places[i]) == len(a.owners) {
+			value = rowcodec.AppendExact(value[:0], v, int(row))
+			a.values.Add(value)
+			a.owners = append(vector.Room(a.owners, 1), int32(o.groups[i]))
+		}
+		if a.keeps == counted {
+			a.counts = grow(a.counts, len(a.owners))
+			a.counts[places[i]] += o.counts[i]
+		}
+	}
+	*o = offers{o.rows[:0], o.groups[:0], o.counts[:0]}
 }
 
 func (a *bag) Update(groups []int32, args []*vector.Vector) error {
@@ -119,28 +131,37 @@ func (a *bag) Update(groups []int32, args []*vector.Vector) error {
 		switch {
 		case !a.c.Visit(i):
 		case weights == nil:
-			a.add(g, v, i, 1)
+			a.offered.add(g, i, 1)
 		case args[2].IsNull(i):
 		case weights[i] < 0:
 			a.c.Raise("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A weight in %s is %d, and must not be negative.", a.c.Expr, weights[i])
 		case weights[i] > 0:
-			a.add(g, v, i, weights[i])
+			a.offered.add(g, i, weights[i])
 		}
 	}
+	a.takeOffers(v)
 	return a.c.Err()
 }
 
 func (a *bag) Merge(groups []int32, states *vector.Vector) error {
 	items := states.Children[0]
+	var counts []int64
+	if a.keeps == counted {
+		items, counts = items.Children[0], vector.Values[int64](items.Children[1])
+	}
 	for i, g := range groups {
 		for e, to := states.Span(i); e < to && !states.IsNull(i); e++ {
-			if a.keeps == counted {
-				a.add(g, items.Children[0], e, vector.Values[int64](items.Children[1])[e])
+			if counts == nil {
+				a.offered.add(g, e, 1)
 			} else {
-				a.add(g, items, e, 1)
+				a.offered.add(g, e, counts[e])
+			}
+			if len(a.offered.rows) == vector.BatchRows {
+				a.takeOffers(items)
 			}
 		}
 	}
+	a.takeOffers(items)
 	return nil
 }
 
@@ -252,98 +273,4 @@ func join(c *kernel.Call) string {
 		separator, _ = args[1].Value.(string)
 	}
 	return c.Keep(out)
-}
-
-// ranked is a group's values in order, with how many rows lie at or before each.
-type ranked struct {
-	values *vector.Vector
-	upTo   []int64
-}
-
-func (r ranked) total() float64 { return float64(r.upTo[len(r.upTo)-1]) }
-
-// at returns the place of the value of a row, counted from 0.
-func (r ranked) at(row float64) int {
-	place, _ := slices.BinarySearch(r.upTo, int64(row)+1)
-	return min(place, len(r.upTo)-1)
-}
-
-func reach(r ranked, fraction float64, out *vector.Builder) {
-	out.AppendRow(r.values, r.at(math.Ceil(fraction*r.total())-1))
-}
-
-func interpolate(r ranked, fraction float64, out *vector.Builder) {
-	position := fraction * (r.total() - 1)
-	lower, higher := math.Floor(position), math.Ceil(position)
-	i, j := r.at(lower), r.at(higher)
-	mix := func(low, high float64) float64 { return (higher-position)*low + (position-lower)*high }
-	switch values, isDouble := r.values.Data().([]float64); {
-	case i == j:
-		out.AppendRow(r.values, i)
-	case isDouble:
-		vector.Append(out, mix(values[i], values[j]))
-	default:
-		whole := kernel.Longs(r.values)
-		out.AppendRow(kernel.OfLongs(out.Type, []int64{cast.Truncate(mix(float64(whole[i]), float64(whole[j])))}, nil), 0)
-	}
-}
-
-func fractionsOf(e *expr.Expr) []any {
-	if list, ok := e.Value.([]any); ok {
-		return list
-	}
-	return []any{e.Value}
-}
-
-func quantiles(third string, pick func(ranked, float64, *vector.Builder)) []*kernel.Overload {
-	m := collecting(counted, kernel.Build(func(c *kernel.Call, out *vector.Builder) {
-		items, values, counts := byValue(c, c.Expr.Args[2].Value == true)
-		if items == nil {
-			return
-		}
-		rows, upTo, total := make([]int32, len(items)), make([]int64, len(items)), int64(0)
-		for k, e := range items {
-			total += counts[e]
-			rows[k], upTo[k] = int32(e), total
-		}
-		if out.Children != nil {
-			out = out.Children[0]
-		}
-		r := ranked{values.Take(rows), upTo}
-		for _, fraction := range fractionsOf(c.Expr.Args[1]) {
-			pick(r, fraction.(float64), out)
-		}
-	}))
-	return ofFractions(third, m, bindExact)
-}
-
-// ofFractions declares a call with one fraction, and one with an array of them.
-func ofFractions(third string, m kernel.Maker, bind func(*kernel.Binder, []*expr.Expr) *expr.Expr) []*kernel.Overload {
-	return []*kernel.Overload{kernel.On("any, double!"+third, m).Then(bind), kernel.On("any, array<double>!"+third, m).Then(bind)}
-}
-
-func bindExact(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
-	switch t := a[0].Type; {
-	case t.Kind == types.KindYearMonth:
-		a[0] = b.Cast(a[0], types.YearMonth)
-	case t.Kind == types.KindDayTime:
-		a[0] = b.Cast(a[0], types.DayTime)
-	case t.IsNumeric() || t.Kind == types.KindString || t.Kind == types.KindNull:
-		a[0] = b.Cast(a[0], types.Double)
-	default:
-		return b.Unexpected(0, "numeric or interval")
-	}
-	return bindFractions(b, a)
-}
-
-func bindFractions(b *kernel.Binder, a []*expr.Expr) *expr.Expr {
-	for _, fraction := range fractionsOf(a[1]) {
-		if f, ok := fraction.(float64); !ok || f < 0 || f > 1 || math.IsNaN(f) {
-			return b.Mismatch("VALUE_OUT_OF_RANGE", "a fraction must be from 0 to 1")
-		}
-	}
-	if a[1].Type.IsNested() {
-		return b.Result(types.Array(a[0].Type), a...)
-	}
-	return b.Result(a[0].Type, a...)
 }

@@ -117,10 +117,17 @@ type pick struct {
 	kept            []picked
 	bytes           int
 	scratch         []byte
+	arena           vector.Arena
 }
 
-// picked has no value until a row is kept.
-type picked struct{ value, key []byte }
+// picked is a key and then a value, or nothing until a row is kept.
+type picked struct {
+	both  []byte
+	split int
+}
+
+func (p picked) key() []byte   { return p.both[:p.split] }
+func (p picked) value() []byte { return p.both[p.split:] }
 
 func pickBy(sign int) kernel.Maker {
 	return accumulate(func(c *kernel.Call) kernel.Accumulator {
@@ -161,22 +168,31 @@ func (a *pick) offer(groups []int32, values, keys *vector.Vector, skip []bool) {
 			continue
 		}
 		kept, order := &a.kept[g], 0
-		if a.key != nil {
-			a.scratch = rowcodec.AppendKey(a.scratch[:0], keys, i)
-			order = bytes.Compare(a.scratch, kept.key) * a.sign
+		if a.scratch = a.scratch[:0]; a.key != nil {
+			a.scratch = rowcodec.AppendKey(a.scratch, keys, i)
+			order = bytes.Compare(a.scratch, kept.key()) * a.sign
 		}
-		if kept.value == nil || order > 0 || order == 0 && a.last {
-			a.bytes -= cap(kept.value) + cap(kept.key)
-			kept.value, kept.key = rowcodec.AppendExact(kept.value[:0], values, i), append(kept.key[:0], a.scratch...)
-			a.bytes += cap(kept.value) + cap(kept.key)
+		if kept.both == nil || order > 0 || order == 0 && a.last {
+			split := len(a.scratch)
+			a.scratch = rowcodec.AppendExact(a.scratch, values, i)
+			a.keep(kept, split)
 		}
 	}
+}
+
+// keep copies the scratch, in which the value follows the key. A group's room doubles when it must grow, since the old is not freed.
+func (a *pick) keep(kept *picked, split int) {
+	if len(a.scratch) > cap(kept.both) {
+		kept.both = a.arena.Alloc(max(len(a.scratch), 2*cap(kept.both)))
+		a.bytes += cap(kept.both)
+	}
+	kept.both, kept.split = append(kept.both[:0], a.scratch...), split
 }
 
 func (a *pick) column(t *types.Type, part func(picked) []byte) *vector.Vector {
 	out := vector.NewBuilder(t, len(a.kept))
 	for _, kept := range a.kept {
-		if kept.value == nil {
+		if kept.both == nil {
 			out.AppendNull()
 		} else {
 			decode(out, part(kept))
@@ -195,7 +211,7 @@ func decode(out *vector.Builder, data []byte) []byte {
 }
 
 func (a *pick) values() *vector.Vector {
-	return a.column(a.value, func(p picked) []byte { return p.value })
+	return a.column(a.value, picked.value)
 }
 
 func (a *pick) Result() (*vector.Vector, error) { return a.values(), nil }
@@ -203,12 +219,12 @@ func (a *pick) Result() (*vector.Vector, error) { return a.values(), nil }
 func (a *pick) State() *vector.Vector {
 	empty := make([]bool, len(a.kept))
 	for g, kept := range a.kept {
-		empty[g] = kept.value == nil
+		empty[g] = kept.both == nil
 	}
 	if a.key == nil {
 		return record(empty, []string{"value"}, a.values())
 	}
-	return record(empty, []string{"value", "key"}, a.values(), a.column(a.key, func(p picked) []byte { return p.key }))
+	return record(empty, []string{"value", "key"}, a.values(), a.column(a.key, picked.key))
 }
 
 // extremeValue is a pick whose values are their own keys and their own state.
