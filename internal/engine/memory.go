@@ -2,7 +2,9 @@ package engine
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/gnista-io/gnista/internal/conf"
 )
@@ -26,6 +28,16 @@ func TuneCollector(c conf.Conf) {
 		debug.SetGCPercent(garbagePercent)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(budget - budget/8 + int64(len(ballast)))
+		limitMemory(budget, int64(len(ballast)))
 	}
+}
+
+// limitMemory has Go give free pages back past what the default shares of the budget add up to. After each collection
+// it raises that limit, towards the whole budget, if more is live; a fixed one would have the collector run all the time.
+func limitMemory(budget, ballast int64) {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := int64(sample[0].Value.Uint64()) - ballast
+	debug.SetMemoryLimit(ballast + min(max(budget*2/5, live+live*garbagePercent/100+garbageBytes), budget-budget/8))
+	runtime.AddCleanup(new(*int), func(struct{}) { limitMemory(budget, ballast) }, struct{}{})
 }
