@@ -31,6 +31,7 @@ var forbiddenImports = map[string][]string{
 	"internal/state":      clusterLayer,
 	"internal/checkpoint": clusterLayer,
 	"internal/format":     clusterLayer,
+	"internal/session":    {"internal/connect"},
 	"internal/connector":  append([]string{"internal/exec"}, clusterLayer...),
 }
 

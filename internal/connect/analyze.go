@@ -19,9 +19,9 @@ func (c *client) analyze(ctx context.Context, r *pb.AnalyzePlanRequest) (*pb.Ana
 	answer := &pb.AnalyzePlanResponse{SessionId: c.id, ServerSideSessionId: c.serverID}
 	switch ask := r.Analyze.(type) {
 	case *pb.AnalyzePlanRequest_Schema:
-		answer.Result = &pb.AnalyzePlanResponse_Schema{Schema: &pb.SchemaAnswer{Schema: schemaOf(t.planOf(ask.Schema.Plan.GetRoot()))}}
+		answer.Result = &pb.AnalyzePlanResponse_Schema{Schema: &pb.SchemaAnswer{Schema: t.schemaOf(t.planOf(ask.Schema.Plan.GetRoot()))}}
 	case *pb.AnalyzePlanRequest_TreeString:
-		text := t.treeString(schemaOf(t.planOf(ask.TreeString.Plan.GetRoot())), int(ask.TreeString.GetLevel()))
+		text := t.treeString(t.schemaOf(t.planOf(ask.TreeString.Plan.GetRoot())), int(ask.TreeString.GetLevel()))
 		answer.Result = &pb.AnalyzePlanResponse_TreeString{TreeString: &pb.TreeStringAnswer{TreeString: text}}
 	case *pb.AnalyzePlanRequest_Explain:
 		answer.Result = &pb.AnalyzePlanResponse_Explain{Explain: &pb.ExplainAnswer{ExplainString: t.explain(ask.Explain)}}

@@ -179,7 +179,7 @@ func (t *translator) listColumns(name string) [][]any {
 		partitions = external.PartitionBy
 	}
 	t.runs = false
-	return mapSlice(schemaOf(t.analyze(&ast.Table{Name: []string{name}})).GetStruct().Fields, func(f *pb.StructField) []any {
+	return mapSlice(t.schemaOf(t.analyze(&ast.Table{Name: []string{name}})).GetStruct().Fields, func(f *pb.StructField) []any {
 		isPartition := slices.ContainsFunc(partitions, func(p string) bool { return strings.EqualFold(p, f.Name) })
 		return []any{f.Name, nil, t.dataType(f.DataType).String(), f.Nullable, isPartition, false, false}
 	})

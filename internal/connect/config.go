@@ -84,17 +84,23 @@ func (c *client) setting(key string) *string {
 	_, set := current[key]
 	_, ofServer := c.server.conf[key]
 	switch {
-	case !ok || !set && value == "" && key != conf.SessionTimeZone.Key:
+	case key == conf.SessionTimeZone.Key:
+		settings, _ := function.SettingsFrom(current) // Set has checked them
+		return &settings.TimeZone
+	case key == conf.ShufflePartitions.Key && !set:
+		return new(strconv.Itoa(c.server.engine.Cores()))
+	case !set && slices.Contains(askedBeforeRefusal, key):
+		return new("false")
+	case !ok || !set && value == "":
 		return nil
 	case ofServer || !set:
 		value = conf.Redact(key, value)
 	}
-	if key == conf.SessionTimeZone.Key {
-		settings, _ := function.SettingsFrom(current) // Set has checked them
-		value = settings.TimeZone
-	}
 	return &value
 }
+
+// askedBeforeRefusal are read by the client on its way to a feature that Gnista lacks. That feature should be named, not its setting.
+var askedBeforeRefusal = []string{"spark.sql.execution.pythonUDTF.arrow.enabled"}
 
 // variable serves ${key} in SQL.
 func (c *client) variable(key string) (string, bool) {

@@ -72,9 +72,11 @@ func (t *translator) intervalType(i *pb.IntervalType, widest *types.Type) *types
 	return types.IntervalOf(widest.From+types.Unit(from), widest.From+types.Unit(to))
 }
 
+func isJSON(text string) bool { return strings.IndexAny(strings.TrimSpace(text), `{"`) == 0 }
+
 // parseType reads JSON, a type in SQL, or a list of columns.
 func (t *translator) parseType(text string) *types.Type {
-	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, `"`) {
+	if isJSON(text) {
 		parsed, err := typejson.ParseDeclared(text)
 		if err != nil && sqlerr.Condition(err) == "" {
 			t.fail("INVALID_JSON_DATA_TYPE", "The schema cannot be read: %v.", err)
@@ -134,6 +136,9 @@ func protoTypeOf(t *types.Type, p promise) *pb.DataType {
 		fields := &pb.StructType{}
 		for i, f := range t.Fields {
 			fields.Fields = append(fields.Fields, &pb.StructField{Name: f.Name, DataType: protoTypeOf(f.Type, p.part(i)), Nullable: !p.part(i).notNull})
+			if metadata := p.part(i).metadata; metadata != "" {
+				fields.Fields[i].Metadata = &metadata
+			}
 		}
 		d.Kind = &pb.DataType_Struct{Struct: fields}
 	default:

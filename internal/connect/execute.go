@@ -60,7 +60,7 @@ func (x *execution) send(r *pb.ExecutePlanResponse) { x.check(x.trySend(r)) }
 
 func (x *execution) query(query plan.Node) {
 	x.mustBeBatch(query)
-	x.send(&pb.ExecutePlanResponse{Schema: schemaOf(query)})
+	x.send(&pb.ExecutePlanResponse{Schema: x.schemaOf(query)})
 	out := &resultWriter{execution: x, fields: expr.Fields(query.Output()), zone: x.settings().TimeZone}
 	if values, ok := query.(*plan.Values); ok { // the answers of show and of the catalog need no task
 		x.check(out.write(vector.BatchOf(types.OfFields(out.fields), values.Rows...)))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/connect/pb"
 	"github.com/gnista-io/gnista/internal/sql/ast"
+	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/javaregex"
 	"github.com/gnista-io/gnista/internal/sql/parser"
@@ -66,7 +67,6 @@ func (t *translator) expr(e *pb.Expression) ast.Expr {
 	return nil
 }
 
-// alias keeps no metadata: no column has any here.
 func (t *translator) alias(a *pb.Alias) ast.Expr {
 	if len(a.Name) == 0 {
 		t.fail("CONNECT_INVALID_PLAN", "An alias has no name.")
@@ -75,7 +75,14 @@ func (t *translator) alias(a *pb.Alias) ast.Expr {
 	if inner, ok := value.(*ast.As); ok {
 		value = inner.Value
 	}
-	return &ast.As{Value: value, Names: a.Name}
+	named := &ast.As{Value: value, Names: a.Name}
+	if metadata := a.GetMetadata(); metadata != "" {
+		if t.metadata == nil {
+			t.metadata = map[expr.ColumnID]string{}
+		}
+		named.Made = func(id expr.ColumnID) { t.metadata[id] = metadata }
+	}
+	return named
 }
 
 func (t *translator) star(s *pb.UnresolvedStar) ast.Expr {

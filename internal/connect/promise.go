@@ -1,6 +1,8 @@
 package connect
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -13,8 +15,9 @@ import (
 // promise says where a value is never null. The engine does not need to know, but a client's schema shows it.
 // The zero promise is always true, so what is not listed here counts as nullable, even where Spark knows better.
 type promise struct {
-	notNull bool
-	parts   []promise // as types.Type.Children
+	notNull  bool
+	parts    []promise // as types.Type.Children
+	metadata string    // of a column or a field, as JSON
 }
 
 func (p promise) part(i int) promise {
@@ -24,7 +27,12 @@ func (p promise) part(i int) promise {
 	return promise{}
 }
 
-func (p promise) when(holds bool) promise { return promise{p.notNull && holds, p.parts} }
+func (p promise) when(holds bool) promise {
+	p.notNull = p.notNull && holds
+	return p
+}
+
+func holding(notNull bool, parts ...promise) promise { return promise{notNull: notNull, parts: parts} }
 
 // common returns what holds for a value that may be any of all.
 func common(all []promise) promise {
@@ -46,8 +54,55 @@ func declared(f types.Field) promise {
 	return p
 }
 
-func schemaOf(query plan.Node) *pb.DataType {
+// declaredIn reads a type in Spark's JSON, as it has been decoded.
+func declaredIn(described any, nullable any) promise {
+	o, _ := described.(map[string]any)
+	p := promise{notNull: nullable == false}
+	switch o["type"] {
+	case "array":
+		p.parts = []promise{declaredIn(o["elementType"], o["containsNull"])}
+	case "map":
+		p.parts = []promise{declaredIn(o["keyType"], false), declaredIn(o["valueType"], o["valueContainsNull"])}
+	case "struct":
+		fields, _ := o["fields"].([]any)
+		p.parts = mapSlice(fields, func(field any) promise {
+			f, _ := field.(map[string]any)
+			part := declaredIn(f["type"], f["nullable"])
+			if metadata, _ := f["metadata"].(map[string]any); len(metadata) > 0 {
+				part.metadata = jsonOf(metadata)
+			}
+			return part
+		})
+	}
+	return p
+}
+
+// observedIn returns what holds for constant values of a type.
+func observedIn(t *types.Type, values []any) promise {
+	p := promise{notNull: !slices.ContainsFunc(values, func(v any) bool { return v == nil })}
+	for i, child := range t.Children() {
+		var parts []any
+		for _, value := range values {
+			switch v := value.(type) {
+			case types.MapValue:
+				parts = append(parts, choose(i == 0, v.Keys, v.Values)...)
+			case []any:
+				if t.Kind == types.KindStruct {
+					v = v[i : i+1]
+				}
+				parts = append(parts, v...)
+			}
+		}
+		p.parts = append(p.parts, observedIn(child, parts))
+	}
+	return p
+}
+
+func (t *translator) schemaOf(query plan.Node) *pb.DataType {
 	known := promises{}
+	for id, metadata := range t.metadata {
+		known[id] = promise{metadata: metadata}
+	}
 	known.add(query)
 	return protoTypeOf(types.Struct(expr.Fields(query.Output())...), promise{parts: known.ofColumns(query.Output())})
 }
@@ -67,12 +122,7 @@ func (known promises) add(n plan.Node) {
 	case *plan.Range:
 		known[n.Column.ID] = promise{notNull: true}
 	case *plan.Values:
-		for i, c := range n.Columns {
-			if known[c.ID] = (promise{notNull: true}); n.Declared != nil {
-				known[c.ID] = declared(n.Declared[i])
-			}
-			known[c.ID] = known[c.ID].when(!slices.ContainsFunc(n.Rows, func(row []any) bool { return row[i] == nil }))
-		}
+		known.addValues(n)
 	case *plan.Project:
 		known.addNamed(n.Columns)
 	case *plan.Aggregate:
@@ -115,7 +165,21 @@ func (known promises) pad(side plan.Node, padded bool) {
 
 func (known promises) addNamed(columns []plan.Named) {
 	for _, c := range columns {
-		known[c.Column.ID] = known.of(c.Expr)
+		p := known.of(c.Expr)
+		p.metadata = cmp.Or(known[c.Column.ID].metadata, p.metadata) // that of an alias comes first
+		known[c.Column.ID] = p
+	}
+}
+
+func (known promises) addValues(n *plan.Values) {
+	var described any
+	decoder := json.NewDecoder(strings.NewReader(n.Declared))
+	decoder.UseNumber()
+	err := decoder.Decode(&described)
+	row := declaredIn(described, false)
+	for i, c := range n.Columns {
+		found := observedIn(c.Type, mapSlice(n.Rows, func(row []any) any { return row[i] }))
+		known[c.ID] = choose(err == nil, row.part(i).when(found.notNull), found)
 	}
 }
 
@@ -124,7 +188,7 @@ func (known promises) addMeasure(m plan.Measure) {
 	case "count", "count_if", "approx_count_distinct", "row_number", "rank", "dense_rank", "ntile", "percent_rank", "cume_dist":
 		known[m.Column.ID] = promise{notNull: true}
 	case "collect_list", "collect_set":
-		known[m.Column.ID] = promise{true, []promise{{true, known.of(m.Call.Args[0]).parts}}}
+		known[m.Column.ID] = holding(true, holding(true, known.of(m.Call.Args[0]).parts...))
 	case "approx_percentile", "percentile":
 		known[m.Column.ID] = promise{parts: []promise{{notNull: true}}}
 	}
@@ -174,19 +238,19 @@ func (known promises) of(e *expr.Expr) promise {
 	present := !slices.ContainsFunc(args, func(p promise) bool { return !p.notNull })
 	switch e.Name {
 	case "array":
-		return promise{true, []promise{common(args)}}
+		return holding(true, common(args))
 	case "map":
-		return promise{true, []promise{common(every(0, 2)), common(every(1, 2))}}
+		return holding(true, common(every(0, 2)), common(every(1, 2)))
 	case "named_struct":
-		return promise{true, every(1, 2)}
+		return holding(true, every(1, 2)...)
 	case "getfield":
 		if e.Args[0].Type.Kind == types.KindStruct {
 			return args[0].part(int(e.Args[1].Value.(int32))).when(args[0].notNull)
 		}
 	case "split", "sequence":
-		return promise{present, []promise{{notNull: true}}}
+		return holding(present, holding(true))
 	case "coalesce":
-		return promise{slices.ContainsFunc(args, func(p promise) bool { return p.notNull }), common(args).parts}
+		return holding(slices.ContainsFunc(args, func(p promise) bool { return p.notNull }), common(args).parts...)
 	case "when":
 		if len(args)%2 == 1 {
 			return common(append(every(1, 2), args[len(args)-1]))

@@ -118,6 +118,9 @@ func (t *translator) localRelation(local *pb.LocalRelation) ast.Relation {
 			rows = append(rows, b.Row(i))
 		}
 	}
+	if isJSON(local.GetSchema()) {
+		return declaredTable(local.GetSchema(), schema, rows)
+	}
 	return table(schema, rows...)
 }
 

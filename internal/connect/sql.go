@@ -29,6 +29,12 @@ func (t *translator) statement(r *pb.Relation) ast.Statement {
 	t.parsed(err)
 	if query := queryIn(statement); query != nil && *query != nil {
 		*query = t.withArguments(sql, t.withFrames(frames, *query))
+		switch statement.(type) {
+		case *ast.CreateView, *ast.Cache:
+			if len(frames)+len(sql.NamedArguments)+len(sql.PosArguments) > 0 {
+				*query = &ast.Resolved{Plan: t.lasting(*query)} // the trees of this request end with it
+			}
+		}
 	}
 	return statement
 }

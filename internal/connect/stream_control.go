@@ -28,6 +28,9 @@ func (x *execution) queryCommand(c *pb.StreamingQueryCommand) {
 	switch ask := c.Command.(type) {
 	case *pb.StreamingQueryCommand_Status:
 		active, s := x.client.queries.active(q), q.Status()
+		if q.Err() != nil {
+			s.Message = "Terminated with exception: " + describe(errors.Unwrap(q.Err())).Message
+		}
 		result.ResultType = &pb.StreamingQueryCommandResult_Status{Status: &pb.StatusResult{
 			StatusMessage: s.Message, IsDataAvailable: s.IsDataAvailable, IsTriggerActive: s.IsTriggerActive, IsActive: active,
 		}}

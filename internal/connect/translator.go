@@ -14,6 +14,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/typejson"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
@@ -24,10 +25,11 @@ type translator struct {
 	client *client
 	runs   bool // the plan will be run, and not only described
 
-	references  map[int64]*pb.Relation // those of with_relations that are in reach, by their ids
-	referenced  map[int64]ast.Relation // and their trees, so that each is translated once
-	observers   map[string]int64       // the plan that each observation belongs to
-	cachedPaths []string               // what the cached rows that it has met came from
+	references  map[int64]*pb.Relation   // those of with_relations that are in reach, by their ids
+	referenced  map[int64]ast.Relation   // and their trees, so that each is translated once
+	observers   map[string]int64         // the plan that each observation belongs to
+	metadata    map[expr.ColumnID]string // that aliases have given
+	cachedPaths []string                 // what the cached rows that it has met came from
 }
 
 func (t *translator) check(err error) {
@@ -70,8 +72,10 @@ func (t *translator) analyze(r ast.Relation) plan.Node {
 func (t *translator) planOf(r *pb.Relation) plan.Node { return t.analyze(t.relation(r)) }
 
 // lastingPlan is planOf for a plan that may outlast the caches that it could read.
-func (t *translator) lastingPlan(r *pb.Relation) plan.Node {
-	analyzed, err := t.client.session.AnalyzeUncached(t.ctx, t.relation(r))
+func (t *translator) lastingPlan(r *pb.Relation) plan.Node { return t.lasting(t.relation(r)) }
+
+func (t *translator) lasting(r ast.Relation) plan.Node {
+	analyzed, err := t.client.session.AnalyzeUncached(t.ctx, r)
 	t.check(err)
 	return analyzed
 }
@@ -185,8 +189,12 @@ func double(f float64) ast.Expr                    { return &ast.Literal{Type: t
 
 // table returns constant rows.
 func table(schema []types.Field, rows ...[]any) ast.Relation {
+	return declaredTable(typejson.FormatDeclared(types.Struct(schema...)), schema, rows)
+}
+
+func declaredTable(schemaJSON string, schema []types.Field, rows [][]any) ast.Relation {
 	columns := mapSlice(schema, func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
-	return &ast.Resolved{Plan: &plan.Values{Columns: columns, Rows: rows, Declared: schema}}
+	return &ast.Resolved{Plan: &plan.Values{Columns: columns, Rows: rows, Declared: schemaJSON}}
 }
 
 // cell returns a table of one value.

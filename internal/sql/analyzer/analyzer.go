@@ -107,7 +107,7 @@ func run[T any](ctx context.Context, catalog Catalog, s expr.Settings, job func(
 			panic(r)
 		}
 	}()
-	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, sizes: map[*expr.Expr]int{}, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{}}), nil
+	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, frames: newFrames(), sizes: map[*expr.Expr]int{}, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{}}), nil
 }
 
 func (a *analyzer) check(err error) {

@@ -16,6 +16,12 @@ type frames struct {
 	uses   map[ast.FrameID][]frameUse
 	level  int // how many DataFrames enclose the node at hand
 	shapes map[*ast.Shape]relation
+	// wanted counts the filters and sorts above the node at hand that read each name, in lower case.
+	wanted map[string]int
+}
+
+func newFrames() frames {
+	return frames{uses: map[ast.FrameID][]frameUse{}, shapes: map[*ast.Shape]relation{}, wanted: map[string]int{}}
 }
 
 type frameUse struct {
@@ -29,9 +35,6 @@ func (a *analyzer) tagged(n *ast.Tagged, s scope) relation {
 	a.frames.level--
 	if n.Cached != nil && !plan.IsStreaming(r.node) {
 		r = a.cached(r.closed(), n)
-	}
-	if a.frames.uses == nil {
-		a.frames.uses = map[ast.FrameID][]frameUse{}
 	}
 	a.frames.uses[n.ID] = append(a.frames.uses[n.ID], frameUse{r, a.frames.level})
 	return r
@@ -84,6 +87,36 @@ func (b *binder) inFrame(n *ast.Name) *expr.Expr {
 	return nil
 }
 
+// inputOf resolves the input of a filter or a sort. In a DataFrame, those may read columns that any number of calls have dropped.
+func (a *analyzer) inputOf(input ast.Relation, s scope, reads any) relation {
+	if _, ok := input.(*ast.Tagged); !ok {
+		return a.relation(input, s)
+	}
+	count := func(by int) {
+		eachNode(reads, func(node any) {
+			a.spend(1)
+			if name, ok := node.(*ast.Name); ok {
+				a.frames.wanted[strings.ToLower(name.Parts[0])] += by
+			}
+		})
+	}
+	count(1)
+	r := a.relation(input, s)
+	count(-1)
+	return r
+}
+
+// stillWanted returns the dropped columns of r that an operator above may read: of each name, the last to be dropped.
+func (a *analyzer) stillWanted(r relation) (kept []attr) {
+	for _, c := range slices.Backward(r.dropped) {
+		sameName := func(other attr) bool { return strings.EqualFold(other.Name, c.Name) }
+		if a.frames.wanted[strings.ToLower(c.Name)] > 0 && !slices.ContainsFunc(r.attrs, sameName) && !slices.ContainsFunc(kept, sameName) {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
 func (b *binder) reaches(ids []expr.ColumnID) bool {
 	return slices.ContainsFunc([][]attr{b.input.attrs, b.input.hidden, b.input.metadata, b.fallback}, func(attrs []attr) bool {
 		return slices.ContainsFunc(attrs, func(c attr) bool { return slices.Contains(ids, c.ID) })
@@ -128,9 +161,6 @@ func (a *analyzer) reshape(n *ast.Reshape, s scope) relation {
 	}
 	built, err := n.Build(shape)
 	a.check(err)
-	if a.frames.shapes == nil {
-		a.frames.shapes = map[*ast.Shape]relation{}
-	}
 	a.frames.shapes[shape] = input
 	defer delete(a.frames.shapes, shape)
 	return a.relation(built, s)

@@ -130,19 +130,14 @@ func (g *grouping) aggregate(input plan.Node) plan.Node {
 
 // canonical sorts the entries of the maps in a key, whose order must not part groups.
 func (a *analyzer) canonical(e *expr.Expr) *expr.Expr {
-	each := func(list *expr.Expr, f func(*expr.Expr) *expr.Expr) *expr.Expr {
-		element := plan.NewColumn("x", list.Type.Elem)
-		body := f(element.Ref())
-		return a.call("transform", list, &expr.Expr{Op: expr.OpLambda, Type: body.Type, Params: []expr.Column{element}, Args: []*expr.Expr{body}})
-	}
 	switch t := e.Type; {
 	case !t.Contains(types.KindMap):
 		return e
 	case t.Kind == types.KindArray:
-		return each(e, a.canonical)
+		return a.eachElement(e, a.canonical)
 	case t.Kind == types.KindMap:
 		keys := a.call("sort_array", a.call("map_keys", e))
-		return a.call("map_from_arrays", keys, each(keys, func(key *expr.Expr) *expr.Expr { return a.canonical(a.call("getitem", e, key)) }))
+		return a.call("map_from_arrays", keys, a.eachElement(keys, func(key *expr.Expr) *expr.Expr { return a.canonical(a.call("getitem", e, key)) }))
 	}
 	var names []string
 	var fields []*expr.Expr

@@ -24,6 +24,8 @@ func (b *binder) columnName(e ast.Expr) string {
 	case *ast.Cast:
 		if name, ok := e.Value.(*ast.Name); ok && !slices.Contains(bareFunctions, strings.ToLower(name.Parts[0])) {
 			return b.columnName(name)
+		} else if as, ok := e.Value.(*ast.As); ok {
+			return as.Names[0]
 		}
 	case *ast.Call:
 		if e.Name == "window" || e.Name == "session_window" {

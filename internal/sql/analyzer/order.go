@@ -26,7 +26,7 @@ func (a *analyzer) sort(n *ast.Sort, s scope) relation {
 			return a.relation(&above, s)
 		}
 	}
-	r := a.relation(n.Input, s)
+	r := a.inputOf(n.Input, s, n.Keys)
 	b := a.binder(r, s, inOrderBy)
 	b.fallback = r.dropped
 	sort := &plan.Sort{Keys: b.orderBy(n, r.attrs), PerPartition: n.PerPartition}

@@ -143,7 +143,7 @@ func (a *analyzer) resolve(n ast.Relation, s scope) relation {
 	case *ast.WithColumns:
 		return a.withColumns(n, s, true)
 	case *ast.Filter:
-		return a.filter(a.relation(n.Input, s), s, n.Condition)
+		return a.filter(a.inputOf(n.Input, s, n.Condition), s, n.Condition)
 	case *ast.Distinct:
 		return a.distinct(a.relation(n.Input, s))
 	case *ast.Deduplicate:

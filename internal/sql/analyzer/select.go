@@ -21,7 +21,8 @@ func (a *analyzer) project(n *ast.Project, s scope) relation {
 // selection resolves a select list together with its grouping and its ORDER BY, either of which
 // may be nil, because each of the three may name what another computes.
 func (a *analyzer) selection(input relation, s scope, columns []ast.Expr, group *ast.Aggregate, order *ast.Sort) relation {
-	if len(input.dropped) > 0 && len(input.hidden) == 0 {
+	wanted := a.stillWanted(input)
+	if len(input.dropped) > 0 && len(input.hidden)+len(wanted) == 0 {
 		input = input.closed() // or a chain of projections would carry ever more columns
 	}
 	b := a.binder(input, s, inSelect)
@@ -53,7 +54,7 @@ func (a *analyzer) selection(input relation, s scope, columns []ast.Expr, group 
 	out := relation{node: b.attachTimeWindow(input.node), attrs: b.selected, broadcast: input.broadcast}
 	b.checkGrouping(g)
 	if g == nil {
-		out.dropped = slices.Concat(input.attrs, input.hidden, input.metadata)
+		out.dropped = slices.Concat(input.attrs, input.hidden, input.metadata, wanted)
 	} else {
 		out.node = g.aggregate(out.node)
 		for i, output := range outputs {
@@ -97,7 +98,13 @@ func (b *binder) selectColumn(e ast.Expr) {
 	}
 	var names []string
 	if as, ok := e.(*ast.As); ok {
-		e, names = as.Value, as.Names
+		if e, names = as.Value, as.Names; as.Made != nil {
+			defer func() {
+				if len(b.selected) > 0 {
+					as.Made(b.selected[len(b.selected)-1].ID)
+				}
+			}()
+		}
 	}
 	if id, ok := e.(*ast.Identifier); ok {
 		e = b.spelled(id)
@@ -149,7 +156,9 @@ func (a *analyzer) withColumns(n *ast.WithColumns, s scope, keepInput bool) rela
 	for _, column := range n.Columns {
 		b.selectColumn(column)
 	}
-	if len(b.measures) > 0 {
+	if len(b.measures) > 0 && n.Replace && !n.MustExist {
+		a.fail("MISSING_GROUP_BY", "withColumn cannot compute the aggregate %s. Use groupBy and agg, or give it a window with over.", b.measures[0].Call)
+	} else if len(b.measures) > 0 {
 		a.fail("PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "This step cannot compute the aggregate %s. Use |> AGGREGATE, or give it an OVER clause.", b.measures[0].Call)
 	}
 	b.checkGrouping(nil)

@@ -1,9 +1,6 @@
 package analyzer
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
@@ -85,33 +82,4 @@ func (a *analyzer) widen(operator string, parts []relation) []plan.Node {
 		}
 		return n
 	})
-}
-
-// alignByName puts the columns of all parts in one order.
-func (a *analyzer) alignByName(parts []relation, allowMissing bool) {
-	index := func(attrs []attr, name string) int {
-		return slices.IndexFunc(attrs, func(c attr) bool { return strings.EqualFold(c.Name, name) })
-	}
-	var all []attr
-	for _, part := range parts {
-		a.checkDistinctNames(part.attrs)
-		for _, c := range part.attrs {
-			if index(all, c.Name) < 0 {
-				all = append(all, c)
-			}
-		}
-	}
-	for p, part := range parts {
-		parts[p].attrs = mapSlice(all, func(c attr) attr {
-			if i := index(part.attrs, c.Name); i >= 0 {
-				return part.attrs[i]
-			}
-			if !allowMissing {
-				a.fail("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", "Part %d of this union has no column `%s`. Add it, or allow missing columns.", p+1, c.Name)
-			}
-			null := named(c.Name, expr.Literal(c.Type, nil))
-			parts[p].node = a.extend(parts[p].node, null)
-			return attr{Column: null.Column}
-		})
-	}
 }

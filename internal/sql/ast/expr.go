@@ -6,6 +6,7 @@
 package ast
 
 import (
+	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
@@ -102,6 +103,7 @@ type As struct {
 	Place
 	Value Expr
 	Names []string
+	Made  func(expr.ColumnID) // unless nil, is told of the column that a select list makes
 }
 
 // Lambda is `(a, b) -> body`.

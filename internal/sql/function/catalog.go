@@ -25,7 +25,7 @@ var families = []struct {
 	{"Hashes and encodings", encoding.Funcs},
 	{"Dates and times", calendar.Funcs},
 	{"Arrays, maps and structs", collection.Funcs},
-	{"JSON, CSV, variants and Avro", document.Funcs},
+	{"JSON, CSV, variants, Avro and XML", document.Funcs},
 	{"Aggregates", aggregate.Funcs},
 	{"Windows and generators", aggregate.Planned},
 }

@@ -38,8 +38,8 @@ type Hint struct {
 type Values struct {
 	Columns []expr.Column
 	Rows    [][]any
-	// Declared, unless nil, is the schema that the rows came with. The optimizer drops it.
-	Declared []types.Field
+	// Declared, unless empty, is the schema that the rows came with, in Spark's JSON. Only a client's view of it depends on that.
+	Declared string
 }
 
 // Range counts from Start by Step, up to and without End.

@@ -21,7 +21,7 @@ import (
 )
 
 // Funcs is the family.
-var Funcs = slices.Concat(jsonFuncs, csvFuncs, variantFuncs, avroFuncs)
+var Funcs = slices.Concat(jsonFuncs, csvFuncs, variantFuncs, avroFuncs, xpathFuncs)
 
 var optionsType = types.Map(types.String, types.String)
 

@@ -56,6 +56,10 @@ var basicFuncs = []*kernel.Func{
 		"overlay('abcdef' PLACING '-' FROM 2 FOR 3) => a-ef", either(", $, int, int=-1 -> $0", kernel.Row3(overlay).Safe())...),
 	kernel.Define("trim([[BOTH | LEADING | TRAILING] characters FROM] text)", "Removes spaces, or the given characters, from both ends.",
 		"trim(BOTH 'x' FROM 'xax') => a", trimming(strings.Trim)...),
+	kernel.Define("collation(text)", "The collation of a string, which is always the binary one.", "collation('a') => SYSTEM.BUILTIN.UTF8_BINARY",
+		kernel.Rewrite("string~", func(*kernel.Binder, []*expr.Expr) *expr.Expr {
+			return expr.Literal(types.String, "SYSTEM.BUILTIN.UTF8_BINARY")
+		})),
 	kernel.Define("ltrim([characters, ]text)", "Removes spaces, or the given characters, from the start.", "ltrim('  a') => a",
 		trimming(strings.TrimLeft)...),
 	kernel.Define("rtrim([characters, ]text)", "Removes spaces, or the given characters, from the end.", "rtrim('0', '100') => 1",
