@@ -65,6 +65,19 @@ func TestClusterRunsGoPrograms(t *testing.T) {
 	b.wantOutput("[] hi! elsewhere=true", "submit", "--deploy-mode", "client", "-c", "greeting=hi", program)
 }
 
+func TestRealPythonJobIsSubmitted(t *testing.T) {
+	interpreter := os.Getenv("GNISTA_TEST_PYSPARK")
+	if interpreter == "" {
+		t.Skip("GNISTA_TEST_PYSPARK does not name a Python that has PySpark")
+	}
+	b := newBed(t, 1, 2, conf.Conf{"spark.pyspark.python": interpreter})
+	job := b.file("job.py", sessionLines+`import words, marks
+print(sys.argv[1:], spark.range(1).select(F.udf(lambda _: words.WORD + marks.MARK)("id")).first()[0])
+`)
+	b.driver("submit", job, "--id", "a", "--wait", "--py-files", b.file("words.py", "WORD = 'hej'")+","+b.file("marks.py", "MARK = '!'"), "--", "--day", "1")
+	b.wantOutput("['--day', '1'] hej!", "logs", "a")
+}
+
 func TestClusterKeepsSecrets(t *testing.T) {
 	b := newBed(t, 1, 2, nil)
 	b.startTicking("a", "-c", "db.password=hunter2")
@@ -114,6 +127,10 @@ func TestClusterOutlivesItsMasters(t *testing.T) {
 	b.awaitRunning("a", 1, 2)
 
 	b.wantRefusal("start the master "+lost.Address+" first", "quorum", "add", removed(b, lost))
+	faultnet.Eventually(t, "the start of the log is only in snapshots", func() bool {
+		snapshots, _ := filepath.Glob(filepath.Join(b.Dir, "master?", "snapshots", "*[0-9]"))
+		return slices.ContainsFunc(snapshots, func(path string) bool { return filepath.Dir(path) != filepath.Dir(snapshots[0]) })
+	})
 	fresh, err := b.AddMaster()
 	b.must(err)
 	faultnet.Eventually(t, "the new master can be added", func() bool {

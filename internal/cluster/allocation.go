@@ -45,6 +45,7 @@ func (t *tenant) review(now time.Time) {
 		keep = r.Executors
 	}
 	r.Dismissed = nil
+	relieved := slices.ContainsFunc(t.grant.Executors, func(g ledger.Granted) bool { return g.State == ledger.Running })
 	for _, g := range t.grant.Executors {
 		a := d.arrivals[scheduler.ExecutorID(g.Number)]
 		if a == nil || g.State == ledger.Stopping {
@@ -55,7 +56,7 @@ func (t *tenant) review(now time.Time) {
 		}
 		if working := a.ready && a.lostAt.IsZero(); working && g.State != ledger.Draining && keep > 0 {
 			keep--
-		} else if working && d.needless(a.member) {
+		} else if working && (relieved || keep == 0) && d.needless(a.member) { // else a job could still end before its worker does
 			d.retire(a)
 		}
 		if a.retired || !a.lostAt.IsZero() && now.Sub(a.lostAt) > ownEndWait {

@@ -43,9 +43,8 @@ var canBeExecutor atomic.Bool
 // or a standalone cluster, which start the same program again for each executor. In such a process
 // it runs the executor and exits; otherwise it returns at once.
 func RunExecutorIfAsked(newRunner NewRunner) {
-	if !canBeExecutor.Swap(true) {
-		takeLaunch(newRunner)
-	}
+	canBeExecutor.Store(true)
+	launchTaken.Do(func() { takeLaunch(newRunner) })
 	if len(os.Args) < 2 || os.Args[1] != childFlag {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,10 @@ import (
 const leastWatchPause = 10 * time.Millisecond
 
 // ownWorker is set before main goes on, if a worker has launched this process.
-var ownWorker *workerLink
+var (
+	ownWorker   *workerLink
+	launchTaken sync.Once
+)
 
 // A workerLink ties a process to its worker's lease, for as long as the process lives.
 type workerLink struct {
@@ -76,18 +80,20 @@ func linkToWorker(launch *standalone.Launch) (l *workerLink, err error) {
 	if err != nil {
 		return nil, err
 	}
-	go func() {
-		for {
-			select {
-			case <-l.news:
-			case <-time.After(min(max(time.Until(end)/4, leastWatchPause), time.Second)):
-			}
-			if end, err = l.renew(end); err != nil {
-				abandon(l.log, err)
-			}
-		}
-	}()
+	go l.holdLease(end)
 	return l, nil
+}
+
+func (l *workerLink) holdLease(end time.Time) {
+	var err error
+	for err == nil {
+		select {
+		case <-l.news:
+		case <-time.After(min(max(time.Until(end)/4, leastWatchPause), time.Second)):
+		}
+		end, err = l.renew(end)
+	}
+	abandon(l.log, err)
 }
 
 // renew returns the new end of the lease, which it must have heard before the old one.

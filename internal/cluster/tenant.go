@@ -181,19 +181,19 @@ func (t *tenant) ask(ctx context.Context, r ledger.Request, lease time.Duration)
 // sendHeartbeats never gives up on the masters: jobs go on without them, with the executors that they have.
 func (t *tenant) sendHeartbeats(ctx context.Context) {
 	d := t.driver
-	for complained := time.Now(); ctx.Err() == nil; {
+	for well, complained := time.Now(), time.Now(); ctx.Err() == nil; {
 		d.mu.Lock()
 		r, lease := t.request, t.grant.Lease
 		d.mu.Unlock()
 		sent := time.Now()
 		grant, err := t.ask(ctx, r, lease)
-		pause := reviewSpacing
+		pause := min(time.Since(well)/8, standalone.BeatSpacing(lease)) // soon again while something has only just gone missing
 		switch {
 		case err == nil && grant.Over != "":
 			t.end(errors.New(grant.Over))
 			return
 		case err == nil && t.accept(grant, sent):
-			pause, complained = standalone.BeatSpacing(grant.Lease), time.Now()
+			pause, well, complained = standalone.BeatSpacing(grant.Lease), sent, sent
 		case time.Since(complained) < complaintSpacing:
 		case err == nil:
 			d.log.Warn("the application has no executor yet; `driver status` shows what the workers have free")

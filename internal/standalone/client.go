@@ -29,6 +29,8 @@ const (
 	MaxMasters = 15
 	// searchPause is the wait between rounds of asking who leads.
 	searchPause = 50 * time.Millisecond
+	// refreshSpacing is below the time between heartbeats, so that each is followed by a look at the members.
+	refreshSpacing = 500 * time.Millisecond
 	// probeTimeout is how long a master may take to say whether it leads before its connection is made anew.
 	probeTimeout = 2 * time.Second
 )
@@ -79,6 +81,7 @@ type Client struct {
 	mu      sync.Mutex
 	leader  rpc.Address // zero while unknown
 	members []rpc.Address
+	learned time.Time // when members was last set
 	seenAs  string
 	probing map[rpc.Address]bool
 	failure map[rpc.Address]error // of each master's last probe
@@ -134,6 +137,7 @@ func ask[R any](ctx, search context.Context, c *Client, patience time.Duration, 
 		}
 		reply, err = AskOnce[R](ctx, c.Env, c.Env.Ref(leader, endpoint.Master), patience, message)
 		if !Transient(err) {
+			c.refresh(leader)
 			return reply, err
 		}
 		last = err
@@ -209,10 +213,7 @@ func (c *Client) findLeader(ctx context.Context) (rpc.Address, error) {
 			return rpc.Address{}, c.noLeader(refused)
 		}
 		for _, address := range c.masters() {
-			if !c.probing[address] {
-				c.probing[address] = true
-				go c.probe(address) // ends within probeTimeout, or with the Env
-			}
+			c.startProbe(address)
 		}
 		found := c.found
 		c.mu.Unlock()
@@ -238,6 +239,23 @@ func (c *Client) noLeader(refused bool) error {
 	return errors.Join(errs...)
 }
 
+// refresh keeps up with the members, so that the client outlasts all those that it was told of.
+func (c *Client) refresh(leader rpc.Address) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.learned) > refreshSpacing {
+		c.startProbe(leader)
+	}
+}
+
+// startProbe is called with c.mu held. The probe ends within probeTimeout, or with the Env.
+func (c *Client) startProbe(address rpc.Address) {
+	if !c.probing[address] {
+		c.probing[address] = true
+		go c.probe(address)
+	}
+}
+
 func (c *Client) probe(address rpc.Address) {
 	l, err := AskOnce[endpoint.Leadership](context.Background(), c.Env, c.Env.Ref(address, endpoint.Master), probeTimeout, endpoint.FindLeader{})
 	c.mu.Lock()
@@ -247,7 +265,7 @@ func (c *Client) probe(address rpc.Address) {
 		err = fmt.Errorf("%s does not lead", address)
 	}
 	if members, bad := ParseMasters(strings.Join(l.Members, ",")); bad == nil && (l.Leading || l.Leader != "") {
-		c.members = members
+		c.members, c.learned = members, time.Now()
 	}
 	if c.failure[address] = err; err == nil {
 		c.leader, c.seenAs = address, l.Asker

@@ -265,6 +265,9 @@ func (m machine) Apply(entry *raft.Log) any {
 	return m.state.Apply(entry.Index, *c)
 }
 
+// StoreConfiguration lets Raft count a change of members as applied, without which no snapshot follows one.
+func (machine) StoreConfiguration(uint64, raft.Configuration) {}
+
 func (m machine) Snapshot() (raft.FSMSnapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

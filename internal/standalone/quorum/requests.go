@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/gnista-io/gnista/endpoint"
+	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/standalone"
 	"github.com/gnista-io/gnista/internal/standalone/ledger"
 	"github.com/gnista-io/gnista/rpc"
@@ -144,6 +145,7 @@ func (m *Master) add(ctx context.Context, address rpc.Address) error {
 	if err := m.spread(ctx, read(m, (*ledger.State).Blobs), []string{name}); err != nil {
 		return errors.New(name + " has joined without a vote; add it again when it can fetch the submitted files: " + err.Error())
 	}
+	standalone.Sleep(ctx, 2*standalone.BeatSpacing(conf.WorkerTimeout.Get(m.conf))) // for workers to hear of it, before it may be all that is left
 	return m.await(m.raft.AddVoter(raft.ServerID(name), raft.ServerAddress(name), 0, commitPatience))
 }
 
