@@ -60,7 +60,9 @@ func (s *submitter) submit() error {
 
 // check requires every acknowledged application to have run to its end, and written its one row.
 func (s *submitter) check() error {
-	if s.pending.Wait(); 2*len(s.acknowledged) < s.tried {
+	if s.pending.Wait(); s.tried == 0 {
+		return nil
+	} else if 2*len(s.acknowledged) < s.tried {
 		return fmt.Errorf("most submissions were not acknowledged: %w", errors.Join(s.failures...))
 	}
 	for _, id := range s.acknowledged {
