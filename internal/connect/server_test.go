@@ -365,7 +365,7 @@ func TestArtifacts(t *testing.T) {
 	u.wantCondition(add("pyfiles/../n.py", 4, chunk("ab"), chunk("cd")), "INVALID_ARTIFACT_PATH")
 	u.wantCondition(add("jars/n.jar", 4, chunk("ab"), chunk("cd")), "UNSUPPORTED_FEATURE", "n.jar")
 	u.wantCondition(add("cache/big", 1<<62, chunk("ab"), chunk("cd")), limitExceeded)
-	if kept := s.clientByID(u.id).artifacts.withPrefix(""); len(kept) != 1 || string(kept[0].data) != "abcd" {
+	if kept := s.clientByID(u.id).artifacts.files; len(kept) != 1 || string(kept["pyfiles/m.py"]) != "abcd" {
 		t.Errorf("the session has %v", kept)
 	}
 }
