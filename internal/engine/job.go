@@ -153,7 +153,7 @@ func (b *jobBuilder) addStage(top plan.Node, exchange, partitions int) int {
 	b.gather(s, top)
 	s.Payload = pack(stagePayload{
 		PlanID: b.id, Program: b.programID, Exchange: exchange, Parents: s.parents, Broadcasts: b.broadcasts,
-		Live: b.live, Clock: b.in.Clock, FilesInUse: b.filesInUse(b.in),
+		Live: b.live, Affinity: s.Affinity, Clock: b.in.Clock, FilesInUse: b.filesInUse(b.in),
 	})
 	for _, task := range s.tasks {
 		s.Tasks = append(s.Tasks, pack(task))

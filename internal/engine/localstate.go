@@ -46,6 +46,7 @@ func (a *attempt) OpenStore(s *physical.State, partitions int) (*state.Store, er
 	store, err := a.runner.stores.Open(a.ctx, spec, a.input.Stores[s.ID], state.Attempt{Epoch: a.plan.Epoch, Batch: a.stage.Batch, ID: a.task.Attempt})
 	if err == nil {
 		a.stores[s.ID] = store
+		a.runner.homes.tasks.Store(home{a.stage.PlanID, a.stage.Affinity, a.task.Index, spec.Groups}, nil)
 	}
 	return store, err
 }

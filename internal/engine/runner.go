@@ -28,6 +28,8 @@ type runner struct {
 	executor   cluster.Executor
 	taskMemory int
 	stores     *state.Provider
+	homes      homes
+	stop       context.CancelFunc
 
 	mu    sync.Mutex
 	plans map[int64]*memo[*loadedPlan]
@@ -45,12 +47,16 @@ type loadedPlan struct {
 // NewRunner returns what runs tasks in an executor.
 func NewRunner(executor cluster.Executor) cluster.Runner {
 	memory := float64(conf.ExecutorMemory.Get(executor.Conf))
-	return &runner{
+	ctx, stop := context.WithCancel(context.Background())
+	r := &runner{
+		stop:       stop,
 		executor:   executor,
 		taskMemory: int(memory*conf.OperatorMemoryFraction.Get(executor.Conf)) / executor.Cores,
 		stores:     state.NewProvider(int64(memory * conf.StateMemoryFraction.Get(executor.Conf))),
 		plans:      map[int64]*memo[*loadedPlan]{},
 	}
+	go r.homes.watch(ctx, executor, r.stores)
+	return r
 }
 
 // NewProcessRunner is NewRunner for an executor that has its process to itself.
@@ -60,7 +66,8 @@ func NewProcessRunner(executor cluster.Executor) cluster.Runner {
 }
 
 func (r *runner) Close() {
-	r.stores.Release(func(int64) bool { return true })
+	r.stop()
+	r.stores.Release(func(state.Spec) bool { return true })
 	python.EndIdleWorkers()
 }
 
@@ -85,7 +92,7 @@ func (r *runner) Run(ctx context.Context, task *cluster.Task) ([]byte, error) {
 
 // planSlot also forgets the plans that have ended.
 func (r *runner) planSlot(stage stagePayload) *memo[*loadedPlan] {
-	r.stores.Release(stage.Live.ended)
+	r.stores.Release(func(s state.Spec) bool { return stage.Live.ended(s.Owner) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.plans, func(id int64, _ *memo[*loadedPlan]) bool { return stage.Live.ended(id) })

@@ -44,6 +44,7 @@ type stagePayload struct {
 	Parents    map[int]int // the stage that makes each Shuffle
 	Broadcasts map[int]cluster.BroadcastID
 	Live       livePlans
+	Affinity   string
 	FilesInUse map[string][]string // by store; see filesInUse
 	Clock
 }

@@ -80,9 +80,9 @@ func (p *Provider) lock(ctx context.Context, spec Spec, batch int64) (*partition
 	}
 }
 
-// Release frees the stores of the queries that have ended. It waits for their open attempts.
-func (p *Provider) Release(ended func(owner int64) bool) {
-	p.release(func(part *partition) bool { return ended(part.Owner) })
+// Release frees the stores that are no longer wanted here. It waits for their open attempts.
+func (p *Provider) Release(unwanted func(Spec) bool) {
+	p.release(func(part *partition) bool { return unwanted(part.Spec) })
 }
 
 func (p *Provider) release(unwanted func(*partition) bool) {

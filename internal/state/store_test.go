@@ -60,8 +60,8 @@ func TestAgreesWithAMapAcrossFailuresRescalingAndMerges(t *testing.T) {
 				providers: []*Provider{NewProvider(1 << 30), NewProvider(0)},
 				model:     map[string]modelEntry{}, expiries: map[string]int64{},
 			}
-			defer w.providers[0].Release(func(int64) bool { return true })
-			defer w.providers[1].Release(func(int64) bool { return true })
+			defer w.providers[0].Release(func(Spec) bool { return true })
+			defer w.providers[1].Release(func(Spec) bool { return true })
 			partitions, home, adopted := 1, 0, 0
 			for batch := range int64(80) {
 				if w.random.IntN(25) == 0 {
@@ -168,7 +168,7 @@ func TestAFewExpiriesAmongManyAreFoundByTheIndex(t *testing.T) {
 	const entries = 20 * pairsPerBlock
 	provider, spec, version := NewProvider(0), newSpec(t), Version{}
 	spec.Timers = true
-	defer provider.Release(func(int64) bool { return true })
+	defer provider.Release(func(Spec) bool { return true })
 	for batch, limit := range []int64{2, 300, 301} {
 		store, err := provider.Open(t.Context(), spec, version, Attempt{Batch: int64(batch)})
 		must(t, err)
@@ -205,7 +205,7 @@ func readAll(t *testing.T, file []byte, budget int64) (text string, err error) {
 	must(t, os.WriteFile(filepath.Join(spec.Dir, "only.run"), file, 0o644))
 	run := Run{File: "only.run", Groups: spec.Groups, Entries: 100} // so many that Expired reads its index
 	provider := NewProvider(budget)
-	defer provider.Release(func(int64) bool { return true })
+	defer provider.Release(func(Spec) bool { return true })
 	store, err := provider.Open(t.Context(), spec, Version{Runs: []Run{run}}, Attempt{})
 	if err != nil {
 		return "", err

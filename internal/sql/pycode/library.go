@@ -17,9 +17,10 @@ import (
 const (
 	maxLibraryBytes = 512 << 20
 	maxLibraryFiles = 4096
+	maxNameBytes = 255
 )
 
-var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+ -]{0,200}$`)
+var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+ -]*$`)
 
 // Library is the modules that one session has added. It is safe for concurrent use.
 type Library struct {
@@ -35,7 +36,7 @@ func NewLibrary() *Library { return &Library{session: rand.Text(), files: map[st
 
 // Add takes a module or an archive of modules. As in Spark, a name keeps its first content.
 func (l *Library) Add(name string, data []byte) error {
-	if !safeName.MatchString(name) || !slices.Contains([]string{".py", ".zip", ".egg", ".whl"}, path.Ext(name)) {
+	if len(name) > maxNameBytes || !safeName.MatchString(name) || !slices.Contains([]string{".py", ".zip", ".egg", ".whl"}, path.Ext(name)) {
 		return sqlerr.New("INVALID_ARTIFACT_PATH", "%q cannot be added as Python code. Give a .py, .zip, .egg or .whl file whose name has only letters, digits and _.+-.", name)
 	}
 	l.mu.Lock()
