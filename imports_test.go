@@ -31,6 +31,8 @@ var forbiddenImports = map[string][]string{
 	"internal/state":      clusterLayer,
 	"internal/checkpoint": clusterLayer,
 	"internal/format":     clusterLayer,
+	"internal/ui":         clusterLayer,
+	"internal/monitor":    clusterLayer,
 	"internal/session":    {"internal/connect"},
 	"internal/connector":  append([]string{"internal/exec"}, clusterLayer...),
 }
