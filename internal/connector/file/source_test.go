@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/sparkmeta"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -21,7 +22,7 @@ func sparkOutput(t *testing.T) *place {
 func TestSparksLogIsHonoured(t *testing.T) {
 	p := sparkOutput(t)
 	const three, fourth = `{"n":0,"k":"a b%"} {"n":1,"k":"a b%"} {"n":2,"k":"a b%"}`, `{"n":3,"k":"a b%"}`
-	log := func(name string) string { return filepath.Join(p.dir, "out", sparkLogFolder, name) }
+	log := func(name string) string { return filepath.Join(p.dir, "out", sparkmeta.SinkFolder, name) }
 	p.want(p.read(p.table("out", "")), three+" "+fourth)
 
 	p.must(os.Rename(log("2.compact"), log(".2")))
@@ -38,7 +39,7 @@ func TestSparksLogIsHonoured(t *testing.T) {
 	p.want(s.batch(), "none")
 
 	_, _, err = p.claim(t.Context(), p.target(connector.Append, false))
-	p.wantError(err, sparkLogFolder)
+	p.wantError(err, sparkmeta.SinkFolder)
 	p.write(p.target(connector.Append, true), 0, "new")
 	p.want(p.read(p.table("out", "")), three+" "+fourth+` {"n":0,"k":"new"}`)
 }
