@@ -18,11 +18,11 @@ func (t *translator) pythonFunc(udf *pb.CommonInlineUserDefinedFunction, place s
 	if code == nil {
 		t.check(sqlerr.Unsupported("Gnista has no JVM, so it does not support Scala or Java UDFs. Write %s in Python or SQL.", udf.GetFunctionName()))
 	}
-	f := pycode.Func{Name: udf.FunctionName, Eval: pycode.Eval(code.EvalType), Returns: nullable(t.dataType(code.OutputType)), Deterministic: udf.Deterministic}
+	f := pycode.Func{Name: udf.FunctionName, Eval: pycode.Eval(code.GetEvalType()), Returns: nullable(t.dataType(code.GetOutputType())), Deterministic: udf.Deterministic}
 	if !suits(f.Eval) {
 		t.check(sqlerr.Unsupported("Gnista does not support %s, a Python function of the eval type %d, in %s.", f.Name, f.Eval, place))
 	}
-	return f.WithCode(code.Command, code.PythonVer, t.client.modules)
+	return f.WithCode(code.GetCommand(), code.GetPythonVer(), t.client.modules)
 }
 
 func givesValues(e pycode.Eval) bool { return e.IsScalar() || e.IsAggregate() }

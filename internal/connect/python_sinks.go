@@ -21,7 +21,7 @@ func (x *execution) sinkFunc(m *pb.StreamingForeachFunction, name string, eval p
 	if code == nil {
 		x.check(sqlerr.Unsupported("Gnista has no JVM, so it does not support %s in Scala or Java. Write it in Python.", name))
 	}
-	return pycode.Func{Name: name, Eval: eval, Returns: types.Struct()}.WithCode(code.Command, code.PythonVer, x.client.modules)
+	return pycode.Func{Name: name, Eval: eval, Returns: types.Struct()}.WithCode(code.GetCommand(), code.GetPythonVer(), x.client.modules)
 }
 
 // foreach makes the writer the plan's last operator, which leaves the driver only the number of rows.

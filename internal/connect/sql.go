@@ -21,7 +21,7 @@ func (t *translator) statement(r *pb.Relation) ast.Statement {
 	if sql == nil {
 		t.fail("CONNECT_INVALID_PLAN", "A SQL command holds no SQL.")
 	}
-	sources := parser.Split(sql.Query)
+	sources := parser.Split(sql.GetQuery())
 	if len(sources) != 1 {
 		t.parsed(sqlerr.New(choose(len(sources) == 0, "PARSE_EMPTY_STATEMENT", "PARSE_SYNTAX_ERROR"), "sql() takes one statement, not %d.", len(sources)))
 	}
