@@ -74,8 +74,13 @@ func NewSession(ctx context.Context, config Config) (*Session, error) {
 	return &Session{e, session.New(e, c), options.Stdout}, nil
 }
 
-// Close stops the streams and the executors.
-func (s *Session) Close() error { return errors.Join(s.inner.Close(), s.engine.Close()) }
+// Close stops the streams and the executors. A cluster lists an application in client mode as failed
+// if the last run of one of its streams has.
+func (s *Session) Close() error {
+	err := s.inner.Close()
+	s.engine.SetFailure(s.inner.StreamFailure())
+	return errors.Join(err, s.engine.Close())
+}
 
 // Set changes a setting for the queries that start from now on.
 func (s *Session) Set(key, value string) error { return s.inner.Set(key, value) }

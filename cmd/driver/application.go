@@ -58,7 +58,8 @@ type application struct {
 	format string
 }
 
-func (f *applicationFlags) start(ctx context.Context) (*application, error) {
+// start gives the application a name for a cluster's listings, unless the settings do.
+func (f *applicationFlags) start(ctx context.Context, name string) (*application, error) {
 	c, err := f.load()
 	if err != nil {
 		return nil, err
@@ -66,8 +67,10 @@ func (f *applicationFlags) start(ctx context.Context) (*application, error) {
 	if f.master != "" {
 		c[conf.Master.Key] = f.master
 	}
-	if _, err := cluster.ParseMaster(conf.Master.Get(c)); err != nil {
+	if master, err := cluster.ParseMaster(conf.Master.Get(c)); err != nil {
 		return nil, err
+	} else if master.Mode == cluster.Standalone && conf.AppName.Get(c) == "" {
+		c[conf.AppName.Key] = name
 	}
 	status := newStatusLine(os.Stderr)
 	logger := conf.NewLogger(c, status.around(os.Stderr))
@@ -84,9 +87,11 @@ func (f *applicationFlags) start(ctx context.Context) (*application, error) {
 	return app, nil
 }
 
-func (a *application) close() error {
+// close returns the job's outcome, joined with its own errors.
+func (a *application) close(outcome error) error {
 	defer a.status.hide()
-	return errors.Join(a.Close(), a.engine.Close())
+	a.engine.SetFailure(outcome)
+	return errors.Join(outcome, a.Close(), a.engine.Close())
 }
 
 func (a *application) print(rows *session.Rows) error {

@@ -29,6 +29,7 @@ const ticking = `
 var processID = gnista.UDF1("process_id", func(int64) (int, error) { return os.Getpid(), nil })
 
 // goJob prints its arguments, a setting, and whether its function ran in another process.
+// After the argument "stream", it runs one stream for each further expression instead, and ignores how they end.
 func goJob() {
 	ctx := context.Background()
 	session, err := gnista.NewSession(ctx, gnista.Config{})
@@ -36,6 +37,13 @@ func goJob() {
 		log.Fatal(err)
 	}
 	defer session.Close()
+	if len(os.Args) > 1 && os.Args[1] == "stream" {
+		_ = session.Exec(ctx, "CREATE TABLE ticks USING `rate-micro-batch` OPTIONS (rowsPerBatch '1')")
+		for _, expression := range os.Args[2:] {
+			_ = session.Exec(ctx, "CREATE STREAMING TABLE o USING console OPTIONS (trigger 'once') AS SELECT value + "+expression+" FROM STREAM ticks")
+		}
+		return
+	}
 	rows, err := gnista.Collect[struct{ PID int }](ctx, session.SQL("SELECT * FROM range(1)").Select(processID.Call(gnista.Col("id")).As("pid")))
 	if err != nil {
 		log.Fatal(err)

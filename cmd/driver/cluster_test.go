@@ -56,6 +56,35 @@ func TestClusterRunsScripts(t *testing.T) {
 	b.wantOutput("Waits for  room for its driver", "status", "huge")
 }
 
+func TestClusterSaysHowApplicationsEnded(t *testing.T) {
+	b := newBed(t, 1, 1, conf.Conf{"db.password": "hunter2", "db.secret": "hunter2b"})
+	program, err := exec.LookPath("gojob")
+	b.must(err)
+	leaks := b.file("leaks.sql", "SELECT CAST('${db.secret}' AS INT) -- private")
+	for i, c := range []struct {
+		args         []string
+		name, reason string // no reason if it finishes
+	}{
+		{[]string{"run", filepath.Join(b.Dir, b.file("fine.sql", "SELECT 1"))}, "fine.sql", ""},
+		{[]string{"run", leaks}, leaks, "[CAST_INVALID_INPUT]"},
+		{[]string{"run", "-e", "SELECT * FROM nothing"}, "driver run", "[TABLE_OR_VIEW_NOT_FOUND]"},
+		{[]string{"submit", "--deploy-mode", "client", "--name", "mine", leaks}, "mine", "[CAST_INVALID_INPUT]"},
+		{[]string{"submit", "--wait", leaks}, leaks, "[CAST_INVALID_INPUT]"},
+		{[]string{"submit", "--deploy-mode", "client", program, "--", "stream", "1 div 0"}, "gojob", "[DIVIDE_BY_ZERO]"},
+		{[]string{"submit", "--deploy-mode", "client", program, "--", "stream", "1 div 0", "1"}, "gojob", ""},
+	} {
+		_, _ = b.Driver(c.args...) // the masters' view is what is tested
+		a := b.status().Applications[i]
+		if a.Name != c.name || !a.State.Final() || (a.State == ledger.Finished) != (c.reason == "") || !strings.Contains(a.Error, c.reason) ||
+			strings.Contains(a.Error, conf.Redacted+"b") {
+			t.Errorf("driver %v is listed as %s, %s: %s", c.args, a.Name, a.State, a.Error)
+		}
+	}
+	for _, secret := range []string{"hunter2", "private"} {
+		b.wantNowhere(secret, b.Masters[0].Dir, b.Masters[0].Log, b.Workers[0].Log)
+	}
+}
+
 func TestClusterRunsGoPrograms(t *testing.T) {
 	b := newBed(t, 1, 1, nil)
 	program, err := exec.LookPath("gojob")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connect"
@@ -27,7 +28,7 @@ func runPython(ctx context.Context, flags *applicationFlags, job python.Job) err
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	app, err := flags.start(ctx)
+	app, err := flags.start(ctx, filepath.Base(job.Script))
 	if err != nil {
 		return err
 	}
@@ -40,8 +41,8 @@ func runPython(ctx context.Context, flags *applicationFlags, job python.Job) err
 		status, err = job.Run(ctx)
 		err = errors.Join(err, server.Close())
 	}
-	if err = errors.Join(err, app.close()); err == nil && status != 0 {
-		return exitStatus(status)
+	if err == nil && status != 0 {
+		err = exitStatus(status)
 	}
-	return failed(err)
+	return failed(app.close(err))
 }

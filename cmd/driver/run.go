@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -39,19 +40,20 @@ func runCommand() *cobra.Command {
 			if command.Flags().Changed("execute") == (len(args) == 1) || len(args) > 1 {
 				return errors.New("give one script: a file, - for the standard input, or -e 'SQL'")
 			}
-			job := &script{name: "the script", text: inline}
+			job, name := &script{name: "the script", text: inline}, command.CommandPath()
 			if len(args) == 1 {
 				var err error
 				if job, err = readScript(args[0]); err != nil {
 					return err
 				}
+				name = filepath.Base(job.name)
 			}
 			if dryRun {
 				flags.master = "local[1]"
 			}
 			ctx, stop := interruptible(command.Context())
 			defer stop()
-			app, err := flags.start(ctx)
+			app, err := flags.start(ctx, name)
 			if err != nil {
 				return err
 			}
@@ -60,7 +62,7 @@ func runCommand() *cobra.Command {
 			} else {
 				err = app.run(ctx, job)
 			}
-			return failed(errors.Join(err, app.close()))
+			return failed(app.close(err))
 		},
 	}
 	flags.declare(command.Flags())

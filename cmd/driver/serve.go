@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -21,7 +20,7 @@ func serveCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(command.Context())
 			defer stop()
-			app, err := flags.start(ctx)
+			app, err := flags.start(ctx, command.CommandPath())
 			if err != nil {
 				return err
 			}
@@ -31,7 +30,7 @@ func serveCommand() *cobra.Command {
 				<-ctx.Done()
 				err = server.Close()
 			}
-			return failed(errors.Join(err, app.close()))
+			return failed(app.close(err))
 		},
 	}
 	flags.declare(command.Flags())

@@ -36,12 +36,12 @@ func sqlCommand() *cobra.Command {
 		Long:  shellHelp,
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			app, err := flags.start(command.Context())
+			app, err := flags.start(command.Context(), command.CommandPath())
 			if err != nil {
 				return err
 			}
 			s := &shell{application: app, input: newLineReader(app.status)}
-			return failed(errors.Join(s.loop(command.Context()), app.close()))
+			return failed(app.close(s.loop(command.Context())))
 		},
 	}
 	flags.declare(command.Flags())

@@ -100,7 +100,7 @@ func (f *submitFlags) submit(ctx context.Context, c *connection, job string, arg
 		return failed(err)
 	}
 	if view.State.Final() {
-		c.log.Warn("an application with this id has ended, and nothing was started", "application", view.ID, "state", view.State)
+		c.log.Warn("an application with this id has ended, so nothing was started; to run it again, give another --id or none", "application", view.ID, "state", view.State)
 	}
 	if c.format != "json" {
 		fmt.Println(view.ID)
@@ -113,7 +113,7 @@ func (f *submitFlags) submit(ctx context.Context, c *connection, job string, arg
 		err = printJSON(view)
 	}
 	if err == nil && f.wait && view.State != ledger.Finished {
-		err = fmt.Errorf("%s has ended as %s; see `driver logs %[1]s`\n%[3]s", view.ID, view.State, view.Error)
+		err = errors.New(strings.TrimSpace(fmt.Sprintf("%s has ended as %s; see `driver logs %[1]s`\n%[3]s", view.ID, view.State, view.Error)))
 	}
 	return failed(err)
 }
@@ -168,7 +168,7 @@ func (f *submitFlags) runHere(ctx context.Context, c *connection, job string, is
 	child := exec.CommandContext(ctx, program, args...)
 	child.Stdout, child.Stderr, child.SysProcAttr = os.Stdout, os.Stderr, standalone.ChildAttributes()
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
-	if err = (standalone.Launch{Conf: conf.Conf{conf.AppName.Key: filepath.Base(job)}.With(c.conf)}).Start(child); err == nil {
+	if err = (standalone.Launch{Conf: c.conf}).Start(child); err == nil {
 		if err = child.Wait(); child.ProcessState.Success() {
 			return nil
 		}

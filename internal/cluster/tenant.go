@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,6 +55,7 @@ type tenant struct {
 	request   ledger.Request
 	grant     ledger.Grant
 	allocator *allocator // nil without dynamic allocation
+	failure   error      // of the application
 }
 
 func startTenant(ctx context.Context, o Options) (*Cluster, error) {
@@ -72,12 +74,13 @@ func startTenant(ctx context.Context, o Options) (*Cluster, error) {
 		return nil, err
 	}
 	if t.driver, err = newDriver(o, true); err != nil {
-		t.leave(err)
+		t.leave(o.Conf, err)
 		return nil, err
 	}
 	c := &Cluster{master: Master{Mode: Standalone}, driver: t.driver, tenant: t}
 	t.begin(c)
 	if err = t.awaitExecutors(ctx); err != nil {
+		c.SetFailure(err)
 		c.Close()
 		return nil, err
 	}
@@ -147,11 +150,23 @@ func (t *tenant) begin(c *Cluster) {
 	c.stop = func() {
 		cancel()
 		t.loops.Wait()
-		t.leave(nil)
+		d.mu.Lock()
+		failure := t.failure
+		d.mu.Unlock()
+		t.leave(d.conf, failure)
 	}
 }
 
-func (t *tenant) leave(failure error) {
+// SetFailure says how the application has gone, for Close to tell the masters. Of a driver in client mode they see no exit status.
+func (c *Cluster) SetFailure(failure error) {
+	if c.tenant != nil {
+		c.driver.mu.Lock()
+		defer c.driver.mu.Unlock()
+		c.tenant.failure = failure
+	}
+}
+
+func (t *tenant) leave(c conf.Conf, failure error) {
 	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	if t.client == nil {
@@ -161,7 +176,8 @@ func (t *tenant) leave(failure error) {
 	}
 	end := ledger.End{Application: t.request.Application, State: ledger.Finished}
 	if failure != nil {
-		end.State, end.Error = ledger.Failed, failure.Error()
+		end.State = ledger.Failed
+		end.Error, _, _ = strings.Cut(conf.Scrubber(c).Replace(failure.Error()), "\n") // later lines quote the script
 	}
 	_, _ = standalone.Ask[ledger.ApplicationView](ctx, t.client, leaveTimeout/2, endpoint.EndApplication{End: end})
 	t.client.Close()

@@ -8,6 +8,7 @@
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -120,6 +121,21 @@ func IsSecret(key string) bool {
 		return info.Secret
 	}
 	return looksSecret.MatchString(key)
+}
+
+// Scrubber returns what puts Redacted for the values of c's secrets in a text.
+func Scrubber(c Conf) *strings.Replacer {
+	var values, pairs []string
+	for key, value := range c {
+		if value != "" && IsSecret(key) {
+			values = append(values, value)
+		}
+	}
+	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // one may begin with another
+	for _, value := range values {
+		pairs = append(pairs, value, Redacted)
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // Redact returns value, or Redacted if key holds a secret.

@@ -65,6 +65,9 @@ func (e *Engine) UIURL() string {
 	return ""
 }
 
+// SetFailure says how the application has gone, for Close to tell a cluster's masters.
+func (e *Engine) SetFailure(failure error) { e.cluster.SetFailure(failure) }
+
 // Close stops the executors.
 func (e *Engine) Close() error {
 	defer python.EndIdleWorkers()

@@ -107,14 +107,8 @@ type Query struct {
 
 // Begin adds a run. The plan lists inputs before those that read them. The values of c's secrets are never shown.
 func (m *Monitor) Begin(id, runID, name string, plan []Operator, c conf.Conf) *Query {
-	var secrets []string
-	for key, value := range c {
-		if value != "" && conf.IsSecret(key) {
-			secrets = append(secrets, value, conf.Redacted)
-		}
-	}
 	q := &Query{
-		monitor: m, secrets: strings.NewReplacer(secrets...), plan: plan,
+		monitor: m, secrets: conf.Scrubber(c), plan: plan,
 		summary: summary{ID: id, RunID: runID, Name: name, State: "running", Started: time.Now(), Batch: -1},
 	}
 	for i := range plan {

@@ -121,6 +121,19 @@ func (s *Session) Streams() []*stream.Query {
 	return slices.Clone(s.streams)
 }
 
+// StreamFailure returns the error of the latest query that has failed and not been started again.
+func (s *Session) StreamFailure() error {
+	later := map[string]bool{}
+	for _, q := range slices.Backward(s.Streams()) {
+		name := cmp.Or(q.Name, q.ID)
+		if q.Err() != nil && !later[name] {
+			return q.Err()
+		}
+		later[name] = true
+	}
+	return nil
+}
+
 func (s *Session) stopStream(name string) error {
 	for _, q := range s.Streams() {
 		if q.Active() && strings.EqualFold(q.Name, name) {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ const (
 // complaint matches the lines in which Gnista, Go and Python say why they stop.
 var complaint = regexp.MustCompile(`^(\[[A-Z][A-Z0-9_.]+\] |panic: |fatal error: |[\w.]+(Error|Exception): )|level=ERROR |"level":"ERROR"`)
 
+// aside matches the lines that are routine, or only continue another.
+var aside = regexp.MustCompile(`^(\s|time=|\{"time":|Run '.* --help')`)
+
 // A rollingLog is one stream of a process, in files that are named by the offset at which they begin.
 type rollingLog struct {
 	dir, stream string
@@ -40,6 +44,7 @@ type rollingLog struct {
 	failed        bool
 	line          []byte
 	complaint     string // the last such line
+	lastWords     string // the last line that is no aside, as that of log.Fatal
 }
 
 func (w *Worker) newLog(dir, stream string) *rollingLog {
@@ -105,11 +110,16 @@ func (l *rollingLog) scan(data []byte) {
 		if bytes.HasSuffix(part, []byte("\n")) {
 			if complaint.Match(l.line) {
 				l.complaint = string(bytes.TrimSpace(l.line))
+			} else if !aside.Match(l.line) {
+				l.lastWords = string(bytes.TrimSpace(l.line))
 			}
 			l.line = l.line[:0]
 		}
 	}
 }
+
+// cause returns the line that most likely says why the process failed.
+func (l *rollingLog) cause() string { return cmp.Or(l.complaint, l.lastWords) }
 
 func (l *rollingLog) Close() {
 	if l.file != nil {

@@ -103,8 +103,8 @@ func (w *Worker) run(alive, wanted context.Context, a *application, p *process) 
 		return nil
 	case alive.Err() != nil:
 		return context.Cause(alive)
-	case stderr.complaint != "" && cmd.ProcessState.Exited():
-		return fmt.Errorf("%v: %s", cmd.ProcessState, stderr.complaint)
+	case stderr.cause() != "" && cmd.ProcessState.Exited():
+		return fmt.Errorf("%v: %s", cmd.ProcessState, conf.Scrubber(launch.Conf).Replace(stderr.cause()))
 	}
 	return errors.New(cmd.ProcessState.String())
 }

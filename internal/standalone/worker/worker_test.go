@@ -33,6 +33,20 @@ func TestALogKeepsItsEndWhateverTheWrites(t *testing.T) {
 	}
 }
 
+func TestTheCauseOfAFailureIsFound(t *testing.T) {
+	for text, want := range map[string]string{
+		"time=1 level=INFO msg=started\n":                                       "",
+		"2026/01/02 03:04:05 no such bucket\n\ntime=1 level=INFO msg=stopped\n": "2026/01/02 03:04:05 no such bucket",
+		"no such file\nRun 'driver run --help' for usage.\n":                    "no such file",
+		"panic: boom\n\ngoroutine 1 [running]:\nmain.main()\n":                  "panic: boom",
+	} {
+		l := &rollingLog{}
+		if l.scan([]byte(text)); l.cause() != want {
+			t.Errorf("%q: got %q", text, l.cause())
+		}
+	}
+}
+
 func TestAWorkerKeepsItsIdentity(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
