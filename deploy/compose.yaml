@@ -19,15 +19,24 @@ x-gnista: &gnista
 x-master: &master
   <<: *gnista
   healthcheck:
-    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/readyz"]
+    test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:8080/readyz"]
     interval: 5s
     start_period: 30s
 
-x-worker: &worker
+# What needs the masters stops before them, and so can tell them.
+x-tenant: &tenant
   <<: *gnista
+  depends_on: &masters
+    secrets: {condition: service_completed_successfully}
+    master1: {condition: service_started}
+    master2: {condition: service_started}
+    master3: {condition: service_started}
+
+x-worker: &worker
+  <<: *tenant
   stop_grace_period: 60s # to drain
   healthcheck:
-    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8081/readyz"]
+    test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:8081/readyz"]
     interval: 5s
     start_period: 30s
 
@@ -35,7 +44,7 @@ services:
   # Makes the secrets that are missing. Each has a volume, which only those who need it mount.
   secrets:
     image: gnista:local
-    pull_policy: build
+    pull_policy: never
     build: {context: .., dockerfile: deploy/Dockerfile}
     user: "0"
     network_mode: none
@@ -85,16 +94,13 @@ services:
       --conf spark.ui.port=4040 --conf gnista.deploy.leaderWait=2m
     volumes: [./compose:/srv/compose:ro, gnista-secret:/run/secrets/gnista:ro, ui-secret:/run/secrets/ui:ro]
     depends_on:
-      secrets: {condition: service_completed_successfully}
+      <<: *masters
       topics: {condition: service_completed_successfully}
       minio: {condition: service_started}
-      master1: {condition: service_started}
-      master2: {condition: service_started}
-      master3: {condition: service_started}
 
   # Spark Connect, as an application in client mode. It holds executors only while it has work.
   connect:
-    <<: *gnista
+    <<: *tenant
     command: >-
       driver serve --conf spark.app.name=connect --conf spark.driver.host=connect --conf gnista.deploy.leaderWait=2m
       --conf spark.connect.grpc.binding.address=0.0.0.0 --conf spark.connect.authenticate.token.file=/run/secrets/connect/token
