@@ -169,16 +169,19 @@ func TestRealChromiumShowsADriver(t *testing.T) {
 }
 
 func TestRealChromiumShowsAMaster(t *testing.T) {
-	status := json.RawMessage(`{"leader": "a:7077", "self": "b:7077", "members": [{"id": "a", "address": "a:7077", "leader": true}],
-		"workers": [{"id": "w1", "state": "alive", "cores": 4, "coresUsed": 3, "memoryMiB": 4096, "memoryUsedMiB": 1024}, {"id": "w2", "state": "fenced", "cores": 4}],
-		"applications": [{"id": "app-1", "name": "<i>job", "state": "failed", "ui": "javascript:alert(1)", "error": "exit status 1"}]}`)
+	status := json.RawMessage(`{"leader": "a:7077", "self": "b:7077", "members": [{"address": "a:7077", "leader": true}, {"address": "c:7077", "unreachable": true}],
+		"workers": [{"id": "w1", "state": "alive", "cores": 4, "coresUsed": 3, "memoryMiB": 4096, "memoryUsedMiB": 1024}, {"id": "w2", "state": "fenced", "cores": 4},
+			{"id": "w3", "state": "left", "cores": 4}],
+		"applications": [{"id": "app-1", "name": "<i>job", "state": "failed", "ui": "javascript:alert(1)", "error": "exit status 1"},
+			{"id": "app-2", "state": "waiting", "needs": "room", "executors": [{"state": "ended"}]}]}`)
 	server, err := ui.Start(ui.Options{Role: "master", API: map[string]func() any{"cluster": func() any { return status }}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer server.Close()
 	b := open(t, server.URL())
-	b.awaitText("stands by", "3 of 4", "1 GiB of 4 GiB", "Last error, of <i>job", "exit status 1", "fenced")
+	b.awaitText("stands by", "3 of 4", "1 GiB of 4 GiB", "Last error, of <i>job", "exit status 1", "fenced", "unreachable", "room")
+	b.await(`document.querySelector("tbody tr").cells[1].innerText === "app-2" && document.querySelector("tbody tr").cells[5].innerText === "0"`)
 	b.await(`!document.querySelector("main a, main i")`)
 	b.photograph("master")
 }

@@ -7,27 +7,31 @@ import { planGraph } from "./plan.js";
 const title = (query) => query.name || query.id;
 const mebibytes = (n) => bytes(n * 2 ** 20);
 const link = (url, text) => (/^https?:\/\//.test(url) ? html("a", { href: url, rel: "noreferrer" }, text) : text);
+const hasEnded = ({ state }) => ["finished", "failed", "killed"].includes(state);
+const role = ({ leader, unreachable, voter }) => (leader ? "leader" : unreachable ? "unreachable" : voter ? "standby" : "joining");
 
 export function clusterSections({ leader, self, members, workers, applications }) {
-  const sum = (field) => (workers ?? []).filter(({ state }) => state !== "fenced").reduce((total, worker) => total + worker[field], 0);
+  const sum = (field) => (workers ?? []).filter(({ state }) => state === "alive" || state === "draining").reduce((total, worker) => total + worker[field], 0);
   const failed = applications?.findLast(({ error }) => error);
+  const newestFirst = applications?.toReversed().sort((a, b) => hasEnded(a) - hasEnded(b));
   return [
     tiles([
       ["Leader", leader || "none"], ["This master", leader && leader === self ? "leads" : "stands by"],
       ["Cores in use", `${sum("coresUsed")} of ${sum("cores")}`],
       ["Memory in use", `${mebibytes(sum("memoryUsedMiB"))} of ${mebibytes(sum("memoryMiB"))}`],
     ]),
-    failed && problem(`Last error, of ${failed.name || failed.id}`, failed.error),
+    failed && problem(`Last error, of ${failed.name} (${failed.id})`, failed.error),
     section("Applications", table([
       ["Name", (a) => link(a.ui, a.name || a.id)], ["Id", (a) => a.id], ["State", (a) => badge(a.state)], ["Mode", (a) => a.mode],
-      ["#Cores", (a) => a.cores], ["#Executors", (a) => a.executors?.length ?? 0], ["#Restarts", (a) => a.restarts], ["Submitted", (a) => moment(a.submitted)],
-    ], applications, "Nothing has been submitted.")),
+      ["#Cores", (a) => a.cores], ["#Executors", (a) => a.executors?.filter(({ state }) => state !== "ended").length ?? 0], ["#Restarts", (a) => a.restarts],
+      ["Submitted", (a) => moment(a.submitted)], ...(applications?.some(({ needs }) => needs) ? [["Waits for", (a) => a.needs]] : []),
+    ], newestFirst, "Nothing has been submitted.")),
     section("Workers", table([
       ["Id", (w) => w.id], ["Address", (w) => w.address], ["State", (w) => badge(w.state)],
       ["#Cores in use", (w) => `${w.coresUsed} of ${w.cores}`], ["#Memory in use", (w) => `${mebibytes(w.memoryUsedMiB)} of ${mebibytes(w.memoryMiB)}`],
     ], workers, "No worker has registered.")),
     section("Masters", table([
-      ["Id", (m) => m.id], ["Address", (m) => m.address], ["Role", (m) => badge(m.leader ? "leader" : "standby")],
+      ["Address", (m) => m.address], ["Role", (m) => badge(role(m))],
     ], members, "There is no quorum yet.")),
   ];
 }
