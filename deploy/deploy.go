@@ -19,6 +19,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/spelling"
+	"github.com/gnista-io/gnista/internal/ui"
 	"github.com/gnista-io/gnista/internal/version"
 )
 
@@ -113,6 +114,9 @@ func (d *daemon) check() error {
 func failed(err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, ui.ErrListen) {
+		err = fmt.Errorf("%w; choose another --webui-port or %s", err, conf.UIHost.Key)
 	}
 	return failure{err}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,12 +38,17 @@ func TestTheManualListsEveryFlag(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
 	for line, want := range map[string]string{
-		"master --host 0.0.0.0":                       "give its name with --host",
-		"master --peers a,b":                          "use spark://HOST:PORT",
-		"master -c gnista.master.electionTimout=1s":   "did you mean gnista.master.electionTimeout",
-		"master -c spark.worker.timeout=soon":         "bad value",
-		"master -c spark.network.crypto.enabled=true": "needs spark.authenticate=true",
+		"master --data-dir m --port 0 --webui-port " + port: "choose another --webui-port",
+		"master --host 0.0.0.0":                             "give its name with --host",
+		"master --peers a,b":                                "use spark://HOST:PORT",
+		"master -c gnista.master.electionTimout=1s":         "did you mean gnista.master.electionTimeout",
+		"master -c spark.worker.timeout=soon":               "bad value",
+		"master -c spark.network.crypto.enabled=true":       "needs spark.authenticate=true",
 		"worker":                                                 "use spark://HOST:PORT",
 		"worker spark://127.0.0.1:1 --cores 0":                   "offer from 1",
 		"worker spark://127.0.0.1:1 --memory lots":               "--memory",

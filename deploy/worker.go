@@ -50,6 +50,9 @@ func workerCommand() *cobra.Command {
 		if err := complete(&o, memory); err != nil {
 			return err
 		}
+		if need := conf.ExecutorMemory.Get(d.conf) / conf.MiB; int64(o.Offer.MemoryMiB) < need {
+			d.log.Warn("--memory is too little for an executor of the default size; a bare number is MiB", "memoryMiB", o.Offer.MemoryMiB, "executorMiB", need)
+		}
 		w, err := worker.Start(o)
 		if err != nil {
 			return failed(err)
@@ -60,7 +63,9 @@ func workerCommand() *cobra.Command {
 
 // complete checks the options, and fills in what the machine decides.
 func complete(o *worker.Options, memory string) (err error) {
-	if _, err := standalone.ParseMasters(o.Masters); err != nil {
+	if o.Masters == "" {
+		return fmt.Errorf("name the masters: use spark://HOST:PORT[,HOST:PORT...] as the argument, or as the setting %s", conf.Master.Key)
+	} else if _, err := standalone.ParseMasters(o.Masters); err != nil {
 		return err
 	}
 	bytes := max(machineMemory()-spareMemory, leastMemory)

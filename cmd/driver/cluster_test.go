@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,6 +53,9 @@ func TestClusterRunsScripts(t *testing.T) {
 	if out := b.driver("logs", "long"); len(out) < 2000 || len(out) > 3<<10 || !strings.Contains(out, "4999") {
 		t.Errorf("after rotation the log has %d bytes:\n%s", len(out), out)
 	}
+	b.driver("submit", "--id", "near", "--wait", "--supervise", b.file("near.sql", `CREATE TABLE t USING rate;
+		CREATE STREAMING TABLE o USING console OPTIONS (trigger 'once', checkpointLocation 'here') AS SELECT * FROM STREAM t`))
+	b.wantOutput("the checkpoint is on this worker alone", "logs", "near", "--format", "json")
 	b.driver("submit", "--id", "huge", "--driver-memory", "1t", "fails.sql")
 	b.wantOutput("Waits for  room for its driver", "status", "huge")
 }
@@ -155,7 +159,9 @@ func TestClusterOutlivesItsMasters(t *testing.T) {
 	b.must(err)
 	b.awaitRunning("a", 1, 2)
 
-	b.wantRefusal("start the master "+lost.Address+" first", "quorum", "add", removed(b, lost))
+	b.wantOutput(lost.Address+"  unreachable", "status")
+	b.wantRefusal("start the master "+lost.Address+" first", "quorum", "add", standalone.Scheme+removed(b, lost))
+	b.wantRefusal("is not a member", "quorum", "remove", lost.Address)
 	faultnet.Eventually(t, "the start of the log is only in snapshots", func() bool {
 		snapshots, _ := filepath.Glob(filepath.Join(b.Dir, "master?", "snapshots", "*[0-9]"))
 		return slices.ContainsFunc(snapshots, func(path string) bool { return filepath.Dir(path) != filepath.Dir(snapshots[0]) })
@@ -296,7 +302,12 @@ func TestClusterFollowsTheBacklog(t *testing.T) {
 		}
 		return len(testbed.Running(a.Executors)) == 2
 	})
-	b.awaitRunning("a", 1, 0)
+	_, idle := b.awaitRunning("a", 1, 0)
+	response, err := http.Get(idle.UI + "/readyz")
+	b.must(err)
+	if response.Body.Close(); response.StatusCode != http.StatusOK {
+		t.Errorf("a driver that wants no executor is not ready: %s", response.Status)
+	}
 	before := b.driver("logs", "a")
 	sessiontest.AddFile(t, in, files+1, `{"n":1}`)
 	faultnet.Eventually(t, "work brings an executor back", func() bool { return len(b.driver("logs", "a")) > len(before) })

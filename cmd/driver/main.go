@@ -65,7 +65,23 @@ func rootCommand() *cobra.Command {
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.AddCommand(runCommand(), sqlCommand(), serveCommand(), checkpointCommand(), uploadsCommand())
 	root.AddCommand(submitCommand(), listCommand(), statusCommand(), logsCommand(), killCommand(), quorumCommand())
+	explainArguments(root.Commands())
 	return root
+}
+
+// explainArguments makes a wrong number of arguments say which are meant.
+func explainArguments(commands []*cobra.Command) {
+	for _, command := range commands {
+		if check := command.Args; check != nil {
+			command.Args = func(command *cobra.Command, args []string) error {
+				if check(command, args) != nil {
+					return fmt.Errorf("wrong number of arguments; write: %s", command.UseLine())
+				}
+				return nil
+			}
+		}
+		explainArguments(command.Commands())
+	}
 }
 
 func needsSubcommand(command *cobra.Command, _ []string) error {

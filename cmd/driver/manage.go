@@ -135,7 +135,14 @@ func killCommand() *cobra.Command {
 func quorumCommand() *cobra.Command {
 	change := func(remove bool) func(context.Context, *connection, []string) error {
 		return func(ctx context.Context, c *connection, args []string) error {
-			o, err := standalone.Call[ledger.Overview](ctx, c.Client, changePatience, endpoint.ChangeMember{Address: args[0], Remove: remove})
+			address, err := standalone.ParseAddress(args[0])
+			if err == nil && remove {
+				err = c.checkMember(ctx, address.String())
+			}
+			if err != nil {
+				return err
+			}
+			o, err := standalone.Call[ledger.Overview](ctx, c.Client, changePatience, endpoint.ChangeMember{Address: address.String(), Remove: remove})
 			if err != nil {
 				return err
 			}
@@ -147,6 +154,15 @@ func quorumCommand() *cobra.Command {
 		clusterCommand("add HOST:PORT", "Make a running master a member, once it has the submitted files", cobra.ExactArgs(1), change(false)),
 		clusterCommand("remove HOST:PORT", "Take a master out of the quorum, unless too few would be left", cobra.ExactArgs(1), change(true)))
 	return command
+}
+
+// checkMember finds a misspelt address, which the masters cannot tell from a request that is repeated.
+func (c *connection) checkMember(ctx context.Context, address string) error {
+	o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+	if err == nil && !slices.ContainsFunc(o.Members, func(m ledger.MemberView) bool { return m.Address == address }) {
+		return fmt.Errorf("%s is not a member: `driver status` lists those that are", address)
+	}
+	return err
 }
 
 // A listing is a heading and rows.
@@ -182,6 +198,8 @@ func memberTable(members []ledger.MemberView) listing {
 		role := "standby"
 		if m.Leader {
 			role = "leader"
+		} else if m.Unreachable {
+			role = "unreachable"
 		} else if !m.Voter {
 			role = "joining"
 		}

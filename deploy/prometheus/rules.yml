@@ -26,7 +26,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "An application has waited ten minutes for cores or memory."}
       - alert: GnistaApplicationFailed
-        expr: max(delta(gnista_master_applications{state="failed"}[10m])) > 0
+        expr: max(increase(gnista_master_applications_failed_total{mode="cluster"}[10m])) > 0
         labels: {severity: critical}
         annotations: {summary: "An application has failed, and will not be restarted."}
       - alert: GnistaDriverRestarting

@@ -57,7 +57,8 @@ tests:
             exp_annotations: {summary: "An application has waited ten minutes for cores or memory."}
   - interval: 1m
     input_series:
-      - {series: 'gnista_master_applications{state="failed"}', values: '2x10 3x5'}
+      - {series: 'gnista_master_applications_failed_total{mode="cluster"}', values: '2x4 stale _ 2x3 3x5'} # with a restart of the master
+      - {series: 'gnista_master_applications_failed_total{mode="client"}', values: '0+1x15'}
     alert_rule_test:
       - {alertname: GnistaApplicationFailed, eval_time: 9m, exp_alerts: []}
       - alertname: GnistaApplicationFailed

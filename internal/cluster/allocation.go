@@ -43,6 +43,7 @@ func (t *tenant) review(now time.Time) {
 		waiting, busy := d.scheduler.Backlog()
 		r.Executors = t.allocator.observe(now, waiting, busy, t.grant.Reach)
 		keep = r.Executors
+		d.wantsNone.Store(keep == 0)
 	}
 	r.Dismissed = nil
 	relieved := slices.ContainsFunc(t.grant.Executors, func(g ledger.Granted) bool { return g.State == ledger.Running })

@@ -31,6 +31,7 @@ type driver struct {
 	ui      *ui.Server // nil if turned off
 
 	lastBroadcast atomic.Int64
+	wantsNone     atomic.Bool // dynamic allocation asks for no executor
 	goroutines    sync.WaitGroup
 	closeOnce     sync.Once
 	closeErr      error

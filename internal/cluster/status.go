@@ -88,7 +88,7 @@ func (d *driver) startUI() (err error) {
 		Role: "driver", Host: conf.UIHost.Get(d.conf), Port: conf.UIPort.Get(d.conf), Retries: conf.PortMaxRetries.Get(d.conf),
 		Conf: d.conf, Logger: d.log, Metrics: d.metrics.collectors, API: map[string]func() any{"executors": d.executorStatuses},
 		Ready: func() error {
-			if d.countReady() == 0 {
+			if d.countReady() == 0 && !d.wantsNone.Load() {
 				return errors.New("no executor has registered")
 			}
 			return nil

@@ -35,9 +35,9 @@ const (
 	probeTimeout = 2 * time.Second
 )
 
-// ParseAddress reads HOST:PORT.
+// ParseAddress reads HOST:PORT, or a URL of one master.
 func ParseAddress(text string) (rpc.Address, error) {
-	_, address, err := rpc.ParseURI(Scheme + endpoint.Master + "@" + strings.TrimSpace(text))
+	_, address, err := rpc.ParseURI(Scheme + endpoint.Master + "@" + strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(text), Scheme), "/"))
 	if err != nil {
 		return address, fmt.Errorf("%q is not an address; use HOST:PORT", text)
 	}
@@ -47,7 +47,7 @@ func ParseAddress(text string) (rpc.Address, error) {
 // ParseMasters reads spark://HOST:PORT[,HOST:PORT...], in which the scheme may be left out or repeated.
 func ParseMasters(url string) (masters []rpc.Address, err error) {
 	for part := range strings.SplitSeq(url, ",") {
-		address, err := ParseAddress(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(part), Scheme), "/"))
+		address, err := ParseAddress(part)
 		if err != nil || len(masters) == MaxMasters {
 			return nil, fmt.Errorf("master %q is not understood; use spark://HOST:PORT[,HOST:PORT...], with at most %d masters", url, MaxMasters)
 		}
@@ -132,7 +132,9 @@ func ask[R any](ctx, search context.Context, c *Client, patience time.Duration, 
 	var last error
 	for {
 		leader, err := c.findLeader(search)
-		if err != nil {
+		if err != nil && errors.Is(ctx.Err(), context.Canceled) { // the masters are not to blame
+			return reply, fmt.Errorf("interrupted: %w", ctx.Err())
+		} else if err != nil {
 			return reply, errors.Join(err, last)
 		}
 		reply, err = AskOnce[R](ctx, c.Env, c.Env.Ref(leader, endpoint.Master), patience, message)
@@ -227,10 +229,13 @@ func (c *Client) findLeader(ctx context.Context) (rpc.Address, error) {
 	return c.leader, nil
 }
 
+// ErrRefused says that every master has refused the handshake.
+var ErrRefused = errors.New("the masters refuse this process: give it their spark.authenticate, spark.network.crypto.enabled and secret")
+
 func (c *Client) noLeader(refused bool) error {
 	errs := []error{errors.New("no master leads: see that more than half of them run, and can reach each other")}
 	if refused {
-		errs[0] = errors.New("the masters refuse this process: give it their spark.authenticate, spark.network.crypto.enabled and secret")
+		errs[0] = ErrRefused
 	}
 	for _, address := range c.masters() {
 		errs = append(errs, c.failure[address])

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// The metrics of masters and workers. Every master reports the ledger as it has it.
+// The metrics of masters and workers. Every master reports the ledger as it has it, once it has caught up.
 var (
 	MasterLeader        = declare("master_leader", "1 on the master that leads.")
 	MasterLeaderChanges = declare("master_leader_changes_total", "Leaders that this master has come to know.")
@@ -15,6 +15,7 @@ var (
 	MasterWorkers       = declare("master_workers", "Workers by state.", "state", "alive", "draining", "fenced")
 	MasterFenced        = declare("master_workers_fenced_total", "Sessions of workers that ended without a drain.")
 	MasterApplications  = declare("master_applications", "Applications by state.", "state", "waiting", "running", "restarting", "finished", "failed", "killed")
+	MasterFailures      = declare("master_applications_failed_total", "Applications that have failed, by where their driver ran.", "mode", "cluster", "client")
 	MasterCores         = declare("master_cores", "Cores that the workers offer.", "state", "used", "free")
 	MasterRestarts      = declare("master_driver_restarts_total", "Supervised drivers that were started again.")
 

@@ -12,12 +12,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
+	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/engine"
 	"github.com/gnista-io/gnista/internal/monitor"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/storage"
 )
 
 // run is one run of a query, from its start to its end. Only the query's goroutine touches it.
@@ -85,6 +87,10 @@ func (r *run) readCheckpoint(ctx context.Context) (err error) {
 			return err
 		}
 		r.temporary = true
+	}
+	if conf.Supervise.Get(r.Conf) && (r.temporary || strings.HasPrefix(dir, storage.Absolute(".")+"/")) {
+		r.logger.Warn("the checkpoint is on this worker alone, so a driver that is restarted elsewhere starts the query anew; " +
+			"give checkpointLocation an S3 URL, or an absolute path on a shared disk")
 	}
 	r.history = &checkpoint.History{Dir: dir}
 	history, err := checkpoint.Read(ctx, dir, r.Conf)

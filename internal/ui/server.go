@@ -36,6 +36,9 @@ const (
 	requestTimeout = 30 * time.Second
 )
 
+// ErrListen says that the server's address cannot be had.
+var ErrListen = errors.New("cannot serve the pages and metrics")
+
 //go:embed assets
 var assets embed.FS
 
@@ -75,7 +78,7 @@ func Start(o Options) (*Server, error) {
 	}
 	listener, err := listen(o.Host, o.Port, o.Retries)
 	if err != nil {
-		return nil, fmt.Errorf("serve the %s's pages and metrics: %w", o.Role, err)
+		return nil, fmt.Errorf("%w: %w", ErrListen, err)
 	}
 	s := &Server{
 		options: o, address: listener.Addr().(*net.TCPAddr), registry: prometheus.NewRegistry(), started: time.Now(),

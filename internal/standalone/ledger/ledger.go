@@ -82,6 +82,8 @@ type State struct {
 	Applications []*Application // in the order of their submission
 	Fencings     uint64
 	Restarts     uint64
+
+	ClusterFailures, ClientFailures uint64 // applications that have failed, by their mode
 }
 
 // Resources is an amount of cores and memory.

@@ -94,6 +94,11 @@ func (s *State) stopExecutors(a *Application) {
 func (s *State) end(now Time, a *Application, state Status, why string) {
 	a.State, a.Ended, a.Error, a.Changed = state, now, clip(why), s.Index
 	a.Demand, a.Blobs, a.Strikes, a.Reserved = Demand{}, nil, nil, 0
+	if state == Failed && a.Client {
+		s.ClientFailures++
+	} else if state == Failed {
+		s.ClusterFailures++
+	}
 	if driver := a.driver(); driver != nil {
 		s.stop(a, driver)
 	} else {

@@ -17,10 +17,10 @@ type Overview struct {
 
 // MemberView is a master.
 type MemberView struct {
-	ID      string `json:"id"`
-	Address string `json:"address"`
-	Leader  bool   `json:"leader"`
-	Voter   bool   `json:"voter"`
+	Address     string `json:"address"`
+	Leader      bool   `json:"leader"`
+	Voter       bool   `json:"voter"`
+	Unreachable bool   `json:"unreachable"` // only the leader knows
 }
 
 // WorkerView is a worker.

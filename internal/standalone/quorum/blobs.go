@@ -184,5 +184,6 @@ func (m *Master) tendBlobs() {
 // caughtUp keeps a master that has just started, and not yet replayed its log, from taking blobs for unused.
 func (m *Master) caughtUp() bool {
 	leader, _ := m.raft.LeaderWithID()
-	return leader != "" && m.raft.AppliedIndex() == m.raft.LastIndex() && m.raft.Stats()["fsm_pending"] == "0"
+	last := m.raft.LastIndex()
+	return leader != "" && last > 0 && m.raft.AppliedIndex() >= last && m.raft.Stats()["fsm_pending"] == "0"
 }

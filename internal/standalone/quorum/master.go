@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/gnista-io/gnista/endpoint"
 	"github.com/gnista-io/gnista/internal/conf"
@@ -37,8 +39,8 @@ const (
 	commitPatience = 10 * time.Second
 )
 
-// addressKey records in the stable store which member a folder belongs to.
-var addressKey = []byte("gnista.address")
+// The stable store records which member a folder belongs to, and whether it began without peers.
+var addressKey, aloneKey = []byte("gnista.address"), []byte("gnista.alone")
 
 // Options describes a master.
 type Options struct {
@@ -62,12 +64,14 @@ type Master struct {
 	env       *rpc.Env
 	self      string
 	raft      *raft.Raft
+	transport *transport
 	blobs     *blobStore
 	ui        *ui.Server
 	closers   []io.Closer
 	loops     sync.WaitGroup
 	news      chan struct{} // the ledger has changed
 	elections atomic.Int64  // leaders seen
+	replayed  atomic.Bool   // it has caught up once
 	changing  sync.Mutex    // one change of members at a time
 
 	mu    sync.Mutex
@@ -90,8 +94,10 @@ func Start(o Options) (_ *Master, err error) {
 	store, err := raftboltdb.New(raftboltdb.Options{
 		Path: filepath.Join(o.Dir, "raft.db"), BoltOptions: &bbolt.Options{Timeout: time.Second}, MsgpackUseNewTimeFormat: true,
 	})
-	if err != nil {
-		return nil, fmt.Errorf("open the log in %s, which no other master may be using: %w", o.Dir, err)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("another master uses %s: give each its own --data-dir", o.Dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("open the log in %s: %w", o.Dir, err)
 	}
 	m.closers = append(m.closers, store)
 	if m.blobs, err = openBlobs(filepath.Join(o.Dir, "blobs"), conf.BlobStoreSize.Get(o.Conf)); err != nil {
@@ -138,14 +144,20 @@ func (m *Master) startRaft(o Options, store *raftboltdb.BoltStore) error {
 	if err := store.Set(addressKey, []byte(m.self)); err != nil {
 		return err
 	}
-	t := newTransport(m.ctx, m.env, max(4*timeout, time.Second))
+	m.transport = newTransport(m.ctx, m.env, max(4*timeout, time.Second))
 	if !known {
-		if err := m.found(o.Peers, func(c raft.Configuration) error { return raft.BootstrapCluster(config, store, store, snapshots, t, c) }); err != nil {
+		err := m.found(o.Peers, func(c raft.Configuration) error {
+			return errors.Join(store.Set(aloneKey, strconv.AppendBool(nil, len(c.Servers) == 1)), raft.BootstrapCluster(config, store, store, snapshots, m.transport, c))
+		})
+		if err != nil {
 			return err
 		}
 	}
-	if m.raft, err = raft.NewRaft(config, machine{m}, store, store, snapshots, t); err != nil {
+	if m.raft, err = raft.NewRaft(config, machine{m}, store, store, snapshots, m.transport); err != nil {
 		return fmt.Errorf("read the log in %s: %w", o.Dir, err)
+	}
+	if alone, _ := store.Get(aloneKey); string(alone) == "true" && len(m.members()) == 1 && len(o.Peers) > 1 { // it and its peers would each have a leader
+		return fmt.Errorf("%s belongs to a master on its own, which --peers cannot change: start it without them and use `driver quorum add`, or empty the folder", o.Dir)
 	}
 	m.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
 		if l, ok := o.Data.(raft.LeaderObservation); ok && l.LeaderID != "" {
@@ -154,7 +166,7 @@ func (m *Master) startRaft(o Options, store *raftboltdb.BoltStore) error {
 		}
 		return false
 	}))
-	return t.serve(m.raft)
+	return m.transport.serve(m.raft)
 }
 
 // found writes the first configuration, unless this master is not in it or the quorum has a leader already.
@@ -173,8 +185,11 @@ func (m *Master) found(peers []rpc.Address, bootstrap func(raft.Configuration) e
 			}
 		})
 	}
-	if asks.Wait(); led.Load() || !slices.Contains(peers, m.env.Address()) {
+	if asks.Wait(); led.Load() {
 		m.log.Info("waiting to hear from the leader; a master that is no member yet needs: driver quorum add " + m.self)
+		return nil
+	} else if !slices.Contains(peers, m.env.Address()) {
+		m.log.Warn(m.self + " is not among its --peers, and none of them leads; to begin a quorum, spell --host and --port as --peers does; to join one, use: driver quorum add " + m.self)
 		return nil
 	}
 	slices.SortFunc(founders.Servers, func(a, b raft.Server) int { return strings.Compare(string(a.ID), string(b.ID)) })

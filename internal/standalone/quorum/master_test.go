@@ -11,11 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/gnista-io/gnista/endpoint"
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/faultnet"
 	"github.com/gnista-io/gnista/internal/standalone"
 	"github.com/gnista-io/gnista/internal/standalone/ledger"
+	"github.com/gnista-io/gnista/rpc"
 )
 
 func startAlone(t *testing.T, c conf.Conf) (*Master, Options) {
@@ -72,11 +75,49 @@ func TestBlobsAreCheckedBoundedAndSwept(t *testing.T) {
 	}
 }
 
+func TestPeersDoNotChangeAMasterOnItsOwn(t *testing.T) {
+	t.Parallel()
+	m, o := startAlone(t, nil)
+	m.Close()
+	o.Port, o.Peers = m.env.Address().Port, []rpc.Address{m.env.Address(), absentPeer(t)}
+	_, err := Start(o)
+	wantError(t, err, "belongs to a master on its own")
+}
+
+// absentPeer returns the address of a process that is no master.
+func absentPeer(t *testing.T) rpc.Address {
+	env, err := rpc.NewEnv(rpc.Config{Listen: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { env.Close() })
+	return env.Address()
+}
+
+func TestTheLedgerIsReportedOnlyOnceItIsKnown(t *testing.T) {
+	t.Parallel()
+	waiting, err := Start(Options{Dir: t.TempDir(), Peers: []rpc.Address{absentPeer(t)}, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer waiting.Close()
+	count := func(m *Master) int {
+		out := make(chan prometheus.Metric, 100)
+		m.collect(out)
+		return len(out)
+	}
+	if n := count(waiting); n != 4 {
+		t.Errorf("%d metrics, of which only 4 are the master's own", n)
+	}
+	leading, _ := startAlone(t, nil)
+	faultnet.Eventually(t, "the ledger's metrics", func() bool { return count(leading) > 4 })
+}
+
 func TestAMasterRefusesWhatIsNotItsOwn(t *testing.T) {
 	t.Parallel()
 	m, o := startAlone(t, nil)
 	_, err := Start(o)
-	wantError(t, err, "which no other master may be using")
+	wantError(t, err, "give each its own --data-dir")
 
 	m.raft.Apply([]byte(`{"Version":2,"Body":{}}`), 0)
 	ctx, cancel := context.WithTimeout(t.Context(), faultnet.Patience)

@@ -97,8 +97,9 @@ func (m *Master) overview() ledger.Overview {
 	leader, _ := m.raft.LeaderWithID()
 	o.Leader, o.Self = string(leader), m.self
 	for _, member := range m.members() {
+		silent, _ := m.transport.silent.Load(member.Address)
 		o.Members = append(o.Members, ledger.MemberView{
-			ID: string(member.ID), Address: string(member.Address), Leader: member.Address == leader, Voter: member.Suffrage == raft.Voter,
+			Address: string(member.Address), Leader: member.Address == leader, Voter: member.Suffrage == raft.Voter, Unreachable: o.Leader == m.self && silent == true,
 		})
 	}
 	return o

@@ -41,6 +41,7 @@ type transport struct {
 	inbox     chan raft.RPC
 	heartbeat atomic.Pointer[func(raft.RPC)]
 	raft      atomic.Pointer[raft.Raft]
+	silent    sync.Map // by raft.ServerAddress, whether the last heartbeat went unanswered
 }
 
 func newTransport(ctx context.Context, env *rpc.Env, patience time.Duration) *transport {
@@ -100,7 +101,9 @@ func ask[R any](t *transport, target raft.ServerAddress, patience time.Duration,
 // AppendEntries tries again by itself, since Raft's own backoff would leave a member that has returned without entries for ten seconds.
 func (t *transport) AppendEntries(_ raft.ServerID, target raft.ServerAddress, m *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	if isHeartbeat(m) {
-		return ask(t, target, t.patience, *m, reply)
+		err := ask(t, target, t.patience, *m, reply)
+		t.silent.Store(target, err != nil)
+		return err
 	}
 	for start := time.Now(); ; {
 		err := ask(t, target, commitPatience, *m, reply)

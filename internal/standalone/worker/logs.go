@@ -119,7 +119,13 @@ func (l *rollingLog) scan(data []byte) {
 }
 
 // cause returns the line that most likely says why the process failed.
-func (l *rollingLog) cause() string { return cmp.Or(l.complaint, l.lastWords) }
+func (l *rollingLog) cause() string {
+	line := cmp.Or(l.complaint, l.lastWords)
+	if _, message, found := strings.Cut(line, " level=ERROR "); found {
+		return message
+	}
+	return line
+}
 
 func (l *rollingLog) Close() {
 	if l.file != nil {

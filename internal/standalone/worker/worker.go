@@ -29,8 +29,9 @@ import (
 const (
 	// complaintSpacing is how often it is logged that no master answers.
 	complaintSpacing = 10 * time.Second
-	// retryPause follows a heartbeat that was refused.
-	retryPause = 100 * time.Millisecond
+	// retryPause follows a heartbeat that failed, and refusalPause one that failed for the secret, which both ends log each time.
+	retryPause   = 100 * time.Millisecond
+	refusalPause = 10 * time.Second
 )
 
 // Options describes a worker.
@@ -177,6 +178,9 @@ func (w *Worker) holdSession() error {
 		sent := time.Now()
 		reply, err := w.beat(endpoint.WorkerHeartbeat{Offer: offer, Report: r})
 		pause := retryPause
+		if last.Known == 0 && errors.Is(err, standalone.ErrRefused) {
+			pause = refusalPause
+		}
 		switch {
 		case r.Leaving || r.Draining && err != nil && isIdle(r): // the masters will find out
 			return nil
@@ -281,8 +285,10 @@ func (w *Worker) obey(reported ledger.Report, reply endpoint.WorkerOrders, sent 
 func (w *Worker) ready() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lease == 0 || w.draining {
-		return errors.New("the worker has no session with the masters, or is draining")
+	if w.draining {
+		return errors.New("the worker is draining")
+	} else if w.lease == 0 {
+		return errors.New("the worker has no session with the masters")
 	}
 	return nil
 }

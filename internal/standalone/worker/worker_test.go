@@ -2,12 +2,16 @@ package worker
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/rpc"
 )
 
 func TestALogKeepsItsEndWhateverTheWrites(t *testing.T) {
@@ -37,6 +41,7 @@ func TestTheCauseOfAFailureIsFound(t *testing.T) {
 	for text, want := range map[string]string{
 		"time=1 level=INFO msg=started\n":                                       "",
 		"2026/01/02 03:04:05 no such bucket\n\ntime=1 level=INFO msg=stopped\n": "2026/01/02 03:04:05 no such bucket",
+		"time=1 level=ERROR msg=lost\n":                                         "msg=lost",
 		"no such file\nRun 'driver run --help' for usage.\n":                    "no such file",
 		"panic: boom\n\ngoroutine 1 [running]:\nmain.main()\n":                  "panic: boom",
 	} {
@@ -44,6 +49,28 @@ func TestTheCauseOfAFailureIsFound(t *testing.T) {
 		if l.scan([]byte(text)); l.cause() != want {
 			t.Errorf("%q: got %q", text, l.cause())
 		}
+	}
+}
+
+func TestARefusedWorkerDoesNotFloodTheLogs(t *testing.T) {
+	secret := func(text string) conf.Conf {
+		return conf.Conf{conf.Authenticate.Key: "true", conf.AuthSecret.Key: text}
+	}
+	quiet := slog.New(slog.DiscardHandler)
+	master, err := rpc.NewEnv(rpc.Config{Listen: true, Settings: secret("one"), Logger: quiet})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer master.Close()
+	w, err := Start(Options{Masters: master.Address().String(), Dir: t.TempDir(), Conf: secret("another"), Logger: quiet})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 10*retryPause)
+	defer cancel()
+	if err := w.Run(ctx); err != nil || w.unanswered > 2 { // the first, and one to say that it drains
+		t.Errorf("%d heartbeats, and %v", w.unanswered, err)
 	}
 }
 
