@@ -28,7 +28,8 @@ def draw(results: dict[str, dict[str, dict[str, float]]]) -> str:
             parts.append(text(LEFT + length + 6, y + BAR - 3, label, 'font-size="11"'))
             y += BAR
         y += GAP
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {y}" width="{WIDTH}" font-family="sans-serif" font-size="12" fill="#1c2330">'
+    style = 'font-family="sans-serif" font-size="12" fill="#1c2330"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {y}" width="{WIDTH}" {style}>'
     return "\n".join([head, '<rect width="100%" height="100%" fill="#fff"/>', *parts, "</svg>"])
 
 
