@@ -113,8 +113,8 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 // the driver can hand it to its executors itself.
 func (m Master) settings(c conf.Conf) (conf.Conf, error) {
 	c = c.With(nil)
-	if m.MaxFailures > 0 || m.Mode == Local && !conf.TaskMaxFailures.IsSet(c) {
-		c[conf.TaskMaxFailures.Key] = strconv.Itoa(max(m.MaxFailures, 1))
+	if m.MaxFailures > 0 {
+		c[conf.TaskMaxFailures.Key] = strconv.Itoa(m.MaxFailures)
 	}
 	if m.MemoryMiB > 0 {
 		c[conf.ExecutorMemory.Key] = strconv.Itoa(m.MemoryMiB) + "m"

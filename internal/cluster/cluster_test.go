@@ -97,6 +97,8 @@ func TestFailures(t *testing.T) {
 		"retried":         {"local[1,3]", func(try int32) error { return map[bool]error{true: errors.New("flaky")}[try < 3] }, 3, ""},
 		"exhausted":       {"local[1,3]", func(int32) error { return errors.New("broken") }, 3, "task 0 of stage 0 (scan) failed on executor 1: broken"},
 		"once by default": {"local[1]", func(int32) error { return errors.New("broken") }, 1, "broken"},
+		"a crash":         {"local[1]", func(int32) error { return &TaskError{Message: "died", Crashed: true} }, 4, "died"},
+		"a crash, once":   {"local[1,1]", func(int32) error { return &TaskError{Message: "died", Crashed: true} }, 1, "died"},
 		"permanent":       {"local[1,3]", func(int32) error { return fmt.Errorf("wrapped: %w", permanent) }, 1, ": no"},
 		"panic":           {"local[1,2]", func(int32) error { panic("boom") }, 2, "cluster_test.go"},
 	} {

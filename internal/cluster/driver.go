@@ -222,7 +222,7 @@ func (d *driver) StatusUpdate(u endpoint.StatusUpdate) {
 			f.Fetch.Attempt = a.ID
 			ev = *f.Fetch
 		}
-		d.stepWith(ev, nil, &TaskError{f.Message, f.Detail, f.Permanent})
+		d.stepWith(ev, nil, &TaskError{Message: f.Message, Detail: f.Detail, Permanent: f.Permanent})
 		if wanted && !isClosed(r.ended) {
 			d.log.Warn("a task failed and will run again", "task", r.describe(a), "executor", a.Executor, "error", f.Message)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gnista-io/gnista/blockmanager"
 	"github.com/gnista-io/gnista/endpoint"
+	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/rpc"
 	"github.com/gnista-io/gnista/scheduler"
 )
@@ -41,6 +42,7 @@ type executor struct {
 	blocks      *blockmanager.Manager
 	transfer    *rpc.Env // serves and fetches blocks; nil inside the driver, whose blocks are its own
 	directBytes int
+	failFast    bool // a task's first error fails its job, as by default on local[N]
 	runner      Runner
 	uiPort      int // 0 if it serves nothing
 
@@ -94,6 +96,7 @@ func (x *executor) register(backendName string, id scheduler.ExecutorID, cores i
 // start makes the runner and asks for tasks. It fills in the rest of info.
 func (x *executor) start(newRunner NewRunner, info Executor) error {
 	x.log, x.directBytes = info.Logger.With("executor", x.id), directBytes(info.Conf)
+	x.failFast = x.transfer == nil && !conf.TaskMaxFailures.IsSet(info.Conf)
 	info.ID, info.Logger, info.IsHome = strconv.Itoa(int(x.id)), x.log, x.isHome
 	info.Blocks, info.LocalDir = x.blocks, x.blocks.Path()
 	runner := newRunner(info)
@@ -174,7 +177,7 @@ func (x *executor) run(ctx context.Context, m endpoint.LaunchTask) endpoint.Stat
 		err, result = x.storeResult(a, result), nil
 	}
 	if err != nil {
-		return endpoint.StatusUpdate{Attempt: a.ID, Failure: describeFailure(err)}
+		return endpoint.StatusUpdate{Attempt: a.ID, Failure: x.describeFailure(err)}
 	}
 	update.Result = result
 	return update
@@ -209,14 +212,14 @@ func (x *executor) storeResult(a scheduler.Attempt, result []byte) error {
 	return err
 }
 
-func describeFailure(err error) *endpoint.Failure {
+func (x *executor) describeFailure(err error) *endpoint.Failure {
 	if fetch, ok := errors.AsType[*FetchError](err); ok {
 		return &endpoint.Failure{Message: err.Error(), Fetch: &fetch.source}
 	}
 	if task, ok := errors.AsType[*TaskError](err); ok {
-		return &endpoint.Failure{Message: task.Message, Detail: task.Detail, Permanent: task.Permanent}
+		return &endpoint.Failure{Message: task.Message, Detail: task.Detail, Permanent: task.Permanent || x.failFast && !task.Crashed}
 	}
-	return &endpoint.Failure{Message: err.Error()}
+	return &endpoint.Failure{Message: err.Error(), Permanent: x.failFast}
 }
 
 // report sends an attempt's end. An executor that is stopping says nothing: its tasks did not fail,

@@ -50,6 +50,7 @@ type TaskError struct {
 	Message   string
 	Detail    []byte
 	Permanent bool // another attempt would fail alike, so none is made
+	Crashed   bool // a process that worked for the task died, which even local[N] tries again
 }
 
 func (e *TaskError) Error() string { return e.Message }

@@ -10,6 +10,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/exec"
+	"github.com/gnista-io/gnista/internal/python"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
@@ -124,7 +125,9 @@ func asTaskError(err error) error {
 	} else if !errors.As(err, &failure) {
 		return err
 	}
-	return &cluster.TaskError{Message: failure.Error(), Detail: pack(failure), Permanent: !failure.Transient}
+	return &cluster.TaskError{
+		Message: failure.Error(), Detail: pack(failure), Permanent: !failure.Transient, Crashed: failure.Condition == python.WorkerCrashed,
+	}
 }
 
 func fromTaskError(err error) error {

@@ -19,6 +19,9 @@ const (
 	exitPatience = time.Second
 )
 
+// WorkerCrashed is the condition of a task whose worker has died.
+const WorkerCrashed = "WORKER_CRASHED"
+
 // kind is what makes two workers interchangeable.
 type kind struct{ interpreter, library string }
 
@@ -96,7 +99,7 @@ func (w *worker) crashed(cause error) error {
 	case <-time.After(exitPatience):
 	}
 	w.end()
-	failure := sqlerr.New("WORKER_CRASHED", "A Python worker (%s) ended unexpectedly: %s. It may have run out of memory; what it printed is in the executor's log.", w.kind.interpreter, how)
+	failure := sqlerr.New(WorkerCrashed, "A Python worker (%s) ended unexpectedly: %s. It may have run out of memory; what it printed is in the executor's log.", w.kind.interpreter, how)
 	failure.Transient = true
 	return failure
 }
