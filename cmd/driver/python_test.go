@@ -72,6 +72,27 @@ sys.exit(7)
 	}
 }
 
+func TestRealForeachBatchSharesTheProgramsVariables(t *testing.T) {
+	cmd, log := pythonJob(t, sessionLines+`import threading
+lock, counts = threading.Lock(), []
+def count(batch, number):
+    with lock:
+        counts.append((number, batch.count(), SparkSession.getActiveSession() is spark))
+    if number == 1:
+        raise ValueError("no good")
+rows = spark.readStream.format("rate-micro-batch").option("rowsPerBatch", 3).load()
+try:
+    rows.writeStream.foreachBatch(count).start().awaitTermination()
+except Exception as error:
+    print(counts, type(error).__name__, "ValueError: no good" in str(error))
+context = spark.sparkContext
+print(context.master, context.getConf().get("spark.app.name"), context.version == spark.version)
+`, "--master", "local[1]")
+	if out, err := cmd.Output(); err != nil || string(out) != "[(0, 3, True), (1, 3, True)] StreamingQueryException True\nlocal[1] test True\n" {
+		t.Errorf("%v\n%s\n%s", err, out, log)
+	}
+}
+
 func TestRealPythonJobFails(t *testing.T) {
 	cmd, log := pythonJob(t, "raise ValueError('no good')")
 	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(log.String(), "\"job.py\", line 1") || strings.Contains(log.String(), "runpy") {

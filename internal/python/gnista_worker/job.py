@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from . import lifeline
+from .callback import BatchFunction, Callbacks
 
 
 class Context:
@@ -20,6 +21,22 @@ class Context:
     @property
     def appName(self) -> Any:
         return self._session.conf.get("spark.app.name", "")
+
+    @property
+    def version(self) -> Any:
+        return self._session.version
+
+    @property
+    def master(self) -> Any:
+        return self._session.conf.get("spark.master")
+
+    def getConf(self) -> Any:
+        from pyspark import SparkConf
+
+        return SparkConf(loadDefaults=False).setAll(list(self._session.conf.getAll.items()))
+
+    def setJobDescription(self, value: str | None) -> None:
+        """It would only label Spark's pages."""
 
     def setLogLevel(self, logLevel: str) -> None:
         """The driver's own setting spark.log.level decides."""
@@ -59,6 +76,19 @@ def adapt_pyspark(py_files: list[str]) -> None:
 
     RemoteSession.__init__ = create_with_files
     RemoteSession.sparkContext = property(Context)
+    keep_batch_functions_here()
+
+
+def keep_batch_functions_here() -> None:
+    from pyspark.sql.connect.streaming.readwriter import DataStreamWriter
+
+    callbacks, send, own_server = Callbacks(), DataStreamWriter.foreachBatch, os.environ["SPARK_REMOTE"]
+
+    def foreach_batch(writer: Any, func: BatchFunction) -> Any:
+        is_near = own_server.startswith(f"sc://{writer._session.client._builder.endpoint}/")
+        return send(writer, callbacks.stand_in(writer._session, func) if is_near else func)
+
+    DataStreamWriter.foreachBatch = foreach_batch
 
 
 def interrupt(number: int, frame: Any) -> None:
