@@ -79,7 +79,11 @@ func (a *attempt) finish(t *exec.Task) (err error) {
 		if a.result.Versions[id], err = store.Finish(); err != nil {
 			return err
 		}
-		t.Stats.AddStore(id, exec.StoreStats{CommitTime: time.Since(start)})
+		stale, err := store.Stale()
+		if err != nil {
+			return err
+		}
+		t.Stats.AddStore(id, exec.StoreStats{Stale: stale, CommitTime: time.Since(start)})
 	}
 	t.Charge(nil)
 	for output, writer := range a.writers {

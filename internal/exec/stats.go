@@ -21,6 +21,7 @@ type TimeRange struct {
 // StoreStats counts what a batch did to a store.
 type StoreStats struct {
 	Updated, Removed, Late int64
+	Stale                  int64         // entries of the new version that are known to count no more
 	Time, CommitTime       time.Duration // the first includes the operator's input and output
 }
 
@@ -65,7 +66,7 @@ func (s *Stats) AddStore(id string, change StoreStats) {
 	}
 	old := s.Stores[id]
 	s.Stores[id] = StoreStats{
-		old.Updated + change.Updated, old.Removed + change.Removed, old.Late + change.Late,
+		old.Updated + change.Updated, old.Removed + change.Removed, old.Late + change.Late, old.Stale + change.Stale,
 		old.Time + change.Time, old.CommitTime + change.CommitTime,
 	}
 }

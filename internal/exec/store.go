@@ -44,6 +44,11 @@ func (t *Task) withStore(spec *physical.State, shuffle plan.Node, timeColumns []
 	}
 	start := time.Now()
 	err = work(s)
+	if err == nil && spec.Time != nil {
+		var evicted int64
+		evicted, err = s.Evicted()
+		s.stats.Removed = max(s.stats.Removed, evicted) // an operator has counted those that it emits
+	}
 	s.stats.Time = time.Since(start)
 	t.Stats.AddStore(spec.ID, s.stats)
 	return err

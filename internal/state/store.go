@@ -20,6 +20,8 @@ const (
 	maxOverlayLayers = 12
 	// scanShare says that once one entry in so many expires, reading all is quicker than looking each up.
 	scanShare = 6
+	// maxCountedEntries are so few that counting the live ones costs a batch far less than its commit.
+	maxCountedEntries = 1024
 	// maxEntryBytes is far above any state that performs, and keeps lengths well within 32 bits.
 	maxEntryBytes = 1 << 30
 )
@@ -270,6 +272,46 @@ func (s *Store) findNextExpiry(v *Version) error {
 		}
 	}
 	return nil
+}
+
+// size counts the entries of all layers and writes, and says whether they are few enough to read in each batch.
+func (s *Store) size() (entries int64, small bool) {
+	layers := slices.Concat(s.stored, s.overlay)
+	entries = int64(len(s.writes.order))
+	for _, l := range layers {
+		entries += l.Entries
+	}
+	return entries, entries <= maxCountedEntries && totalBytes(layers)+s.writes.bytes <= maxInlineMerge
+}
+
+// Evicted returns, before Finish, how many entries Evict drops. It does not read a large store, and returns 0 for one.
+func (s *Store) Evicted() (evicted int64, err error) {
+	if _, small := s.size(); !small || len(s.stored) == 0 || s.stored[0].floor == s.floor {
+		return 0, nil
+	}
+	err = s.All(func(e *Entry) error {
+		if e.Expiry <= s.floor {
+			evicted++
+		}
+		return nil
+	})
+	return evicted, err
+}
+
+// Stale returns, after Finish, how many entries of the version are replaced, deleted or expired.
+// It does not read a large store, and returns 0 for one.
+func (s *Store) Stale() (stale int64, err error) {
+	stale, small := s.size()
+	if !small {
+		return 0, nil
+	}
+	err = newMerger(s.stored).all(func(e *Entry) error {
+		if !e.deleted && e.Expiry > s.floor {
+			stale--
+		}
+		return nil
+	})
+	return stale, err
 }
 
 // Close ends the attempt, finished or not.

@@ -47,7 +47,7 @@ func (p *Progress) Backlog() string {
 	return strings.Join(parts, " + ")
 }
 
-// StateProgress reports on a stateful operator. NumRowsTotal also counts the entries that have been replaced
+// StateProgress reports on a stateful operator. In a large store NumRowsTotal also counts the entries that have been replaced
 // or have expired until they are merged away, and NumRowsRemoved only those that were read in order to emit them.
 type StateProgress struct {
 	OperatorName              string           `json:"operatorName"`
@@ -100,7 +100,7 @@ func (r *run) report(batch checkpoint.Plan, result *engine.Result, timing *stopw
 	if r.lastStart.IsZero() {
 		sinceLast = 0
 	}
-	durations := map[string]int64{"triggerExecution": took.Milliseconds()}
+	durations := map[string]int64{"triggerExecution": took.Milliseconds(), "getBatch": 0, "queryPlanning": 0} // a query is planned once, at its start
 	for phase, lap := range timing.laps {
 		durations[phase] = lap.Milliseconds()
 	}
@@ -194,6 +194,7 @@ func (r *run) stateProgress(result *engine.Result) []StateProgress {
 		for _, s := range states {
 			entries, bytes := result.Versions[s.ID].Size()
 			stats := result.Stores[s.ID]
+			entries -= stats.Stale
 			if inPython && s.Timers != plan.NoTime { // PySpark programs know rows of state without the timers
 				entries, stats.Updated, stats.Removed = 0, 0, 0
 			}
