@@ -52,6 +52,10 @@ func (s batchSink) Publish(ctx context.Context, _ int64, pending []connector.Pen
 	if err := s.fs.Remove(ctx, success); err != nil {
 		return err
 	}
+	pending, err := s.orEmptyFile(ctx, pending)
+	if err != nil {
+		return err
+	}
 	revealed, err := s.reveal(ctx, pending)
 	if err == nil && s.target.Mode == connector.Overwrite {
 		err = s.removeOld(ctx, revealed)
@@ -63,6 +67,28 @@ func (s batchSink) Publish(ctx context.Context, _ int64, pending []connector.Pen
 		return err
 	}
 	return storage.WriteFile(ctx, s.fs, success, nil)
+}
+
+// orEmptyFile makes a file of no rows if the folder would have none, so that a reader still finds the columns.
+func (s batchSink) orEmptyFile(ctx context.Context, pending []connector.Pending) ([]connector.Pending, error) {
+	if len(s.partition) > 0 || slices.ContainsFunc(pending, func(p connector.Pending) bool { return p != nil }) {
+		return pending, nil
+	}
+	if s.target.Mode != connector.Overwrite {
+		if kept, err := s.visibleFiles(ctx, ""); err != nil || len(kept) > 0 {
+			return nil, err
+		}
+	}
+	w := &writer{output: s.output, ctx: ctx, open: map[string]*openFile{}}
+	err := w.ensureOpen("")
+	var empty connector.Pending
+	if err == nil {
+		empty, err = w.Finish()
+	}
+	if err != nil {
+		w.Abort()
+	}
+	return []connector.Pending{empty}, err
 }
 
 func (s batchSink) overwritesDynamically() bool {
