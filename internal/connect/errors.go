@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/gnista-io/gnista/internal/connect/pb"
+	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/stream"
 )
@@ -48,10 +49,12 @@ var conditionsByClass = map[string]string{
 	"java.lang.ArrayIndexOutOfBoundsException": `INVALID_ARRAY_INDEX INVALID_ARRAY_INDEX_IN_ELEMENT_AT INVALID_BITMAP_POSITION`,
 	"java.time.DateTimeException":              `CANNOT_PARSE_TIMESTAMP DATETIME_FIELD_OUT_OF_BOUNDS INVALID_FRACTION_OF_SECOND INVALID_TIMEZONE`,
 	"java.lang.IllegalArgumentException": `CONVERSION_INVALID_INPUT CANNOT_DECODE_URL ILLEGAL_DAY_OF_WEEK INVALID_CONF_VALUE INVALID_FORMAT INVALID_INTERVAL_FORMAT
-		INVALID_OPTIONS INVALID_URL STREAMING_QUERY_ALREADY_ACTIVE`,
+		INVALID_OPTIONS INVALID_URL STREAMING_OUTPUT_MODE.INVALID STREAMING_QUERY_ALREADY_ACTIVE`,
 	"java.lang.UnsupportedOperationException":      `UNSUPPORTED_FEATURE`,
 	"org.apache.spark.SparkNoSuchElementException": `SQL_CONF_NOT_FOUND`,
-	runtimeException: `DUPLICATED_MAP_KEY USER_RAISED_EXCEPTION SCALAR_SUBQUERY_TOO_MANY_ROWS`,
+	"org.apache.spark.SparkClassNotFoundException": `DATA_SOURCE_NOT_FOUND`,
+	analysisException: `CANNOT_PARSE_INTERVAL`,
+	runtimeException:  `DUPLICATED_MAP_KEY USER_RAISED_EXCEPTION SCALAR_SUBQUERY_TOO_MANY_ROWS`,
 	sparkException: `CANNOT_LOAD_STATE_STORE CONNECT_INVALID_PLAN FAILED_READ_FILE INTERNAL_ERROR INVALID_CURSOR INVALID_HANDLE MALFORMED_RECORD_IN_PARSING
 		OPERATION_CANCELED RESULT_TOO_LARGE ` + limitExceeded,
 }
@@ -80,6 +83,7 @@ var subjects = map[string]string{
 
 var (
 	quotedName   = regexp.MustCompile("`[^`]{0,200}`")
+	inAFile      = regexp.MustCompile(`^Malformed record in [^\n]*?, line \d+: `)
 	castToMoment = regexp.MustCompile(`\b(DATE|TIMESTAMP(_NTZ)?)\b`)
 )
 
@@ -97,6 +101,9 @@ func describe(err error) *pb.ErrorDetails {
 	cause, ok := errors.AsType[*sqlerr.Error](err)
 	if !ok {
 		return details(sparkException, "", "", err.Error())
+	}
+	if cause.Condition == format.MalformedCondition && inAFile.MatchString(cause.Message) {
+		return describe(sqlerr.New("FAILED_READ_FILE.NO_HINT", "%v", err)) // Spark wraps whatever a file's reader throws
 	}
 	family, _, _ := strings.Cut(cause.Condition, ".")
 	state, text := stateOfCondition()[family], err.Error()

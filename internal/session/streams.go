@@ -55,7 +55,7 @@ func (s *Session) completeStream(d stream.Definition) (stream.Definition, *table
 		output.held = s.hold(output.name, d.Plan.Output())
 		d.Rows = func(mode connector.Mode) (connector.DriverSink, error) {
 			if output.name == "" {
-				return nil, sqlerr.New("INVALID_OPTIONS", "The memory sink needs a queryName, which becomes the name of its table.")
+				return nil, sqlerr.New("QUERY_NAME_NOT_SPECIFIED", "The memory sink needs a queryName, which becomes the name of its table.")
 			}
 			return memorySink{output.held, mode == connector.Complete}, nil
 		}

@@ -67,7 +67,11 @@ func parseOptions(table plan.Table, c conf.Conf) (*options, error) {
 		key := strings.ToLower(option.Name)
 		if value, given := table.Options[key]; given {
 			if err := option.set(o, value); err != nil {
-				return nil, sqlerr.New("INVALID_OPTIONS", "The option %s cannot be %q: %v", option.Name, value, err)
+				condition := "INVALID_OPTIONS"
+				if option.Name == "outputMode" {
+					condition = "STREAMING_OUTPUT_MODE.INVALID"
+				}
+				return nil, sqlerr.New(condition, "The option %s cannot be %q: %v", option.Name, value, err)
 			}
 		}
 	}
