@@ -85,8 +85,24 @@ class ProgressTest(ConnectTest):
         phases = {"addBatch", "commitOffsets", "getBatch", "latestOffset", "queryPlanning", "triggerExecution", "walCommit"}
         self.assertEqual(set(query.recentProgress[0].durationMs), phases)
 
+    def test_each_way_to_drop_duplicates_has_its_name(self) -> None:
+        feed = self.feed()
+        feed.put(event("a", "10:00"))
+        events = self.json_stream(feed, EVENTS).withWatermark("t", "1 minute")
+        for name, drop in ("dedupe", events.dropDuplicates), ("dedupeWithinWatermark", events.dropDuplicatesWithinWatermark):
+            query = self.to_memory(drop(["k"]), availableNow=True)
+            self.finish(query)
+            self.assertEqual(query.lastProgress.stateOperators[0].operatorName, name)
+
 
 class EdgesTest(ConnectTest):
+    def test_options_of_csv_that_other_formats_pass_over(self) -> None:
+        for kind in "json", "parquet":
+            self.spark.range(2).write.save(self.path(kind), kind, header=True)
+            self.assertRows(self.spark.read.load(self.path(kind), kind, header=True, inferSchema=True), [(0,), (1,)])
+        with self.assertCondition(IllegalArgumentException, "INVALID_OPTIONS"):
+            self.spark.read.load(self.path("json"), "json", sep=";").collect()
+
     def test_a_write_of_no_rows_keeps_its_columns(self) -> None:
         nothing = self.spark.range(0)
         self.spark.range(2).write.parquet(self.path("p"))

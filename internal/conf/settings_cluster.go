@@ -27,7 +27,7 @@ var (
 	MaxExecutorRetries = cluster.Int("spark.deploy.maxExecutorRetries", "10",
 		"How many launches in a row may fail to register before an executor is given up.").Where(Positive)
 	TaskMaxFailures = cluster.Int("spark.task.maxFailures", "4",
-		"How often one task may fail before its job does; lost executors do not count. `local[N]` allows 1 unless this is set.").Where(Positive)
+		"How often one task may fail before its job does; lost executors do not count. Unless this is set, `local[N]` tries again only after the death of a Python worker.").Where(Positive)
 	TaskMaxExecutorLosses = cluster.Int("gnista.task.maxExecutorLosses", "100",
 		"How many executors may die under one task before its job fails, in case the task is what kills them.").Where(Positive)
 	StageMaxAttempts = cluster.Int("spark.stage.maxConsecutiveAttempts", "4",

@@ -131,7 +131,7 @@ func (p *planner) addDeduplicateState(n *Deduplicate, withinWatermark bool, in p
 	if n.State, err = p.newState("deduplicate", n.Keys, nil, in); err != nil || at < 0 {
 		return in, err
 	}
-	if withinWatermark {
+	if n.WithinWatermark = withinWatermark; withinWatermark {
 		n.State.Time, n.State.Keep = columns[at], in.eventTimes[columns[at].Column]
 	} else if slices.Contains(expr.Columns(n.Keys...), columns[at].Column) {
 		n.State.Time = columns[at]

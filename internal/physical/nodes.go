@@ -110,8 +110,9 @@ type TopN struct {
 // Deduplicate keeps the first row of each key.
 type Deduplicate struct {
 	Shape
-	Keys  []*expr.Expr
-	State *State
+	Keys            []*expr.Expr
+	State           *State
+	WithinWatermark bool
 }
 
 // EventTime notes the greatest time that passes, from which the driver derives the watermark.

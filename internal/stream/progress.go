@@ -186,6 +186,9 @@ func (r *run) stateProgress(result *engine.Result) []StateProgress {
 			OperatorName: cmp.Or(sparkOperatorNames[states[0].Kind], states[0].Kind), CustomMetrics: map[string]int64{},
 			NumShufflePartitions: partitions, NumStateStoreInstances: partitions * len(states),
 		}
+		if d, ok := n.(*physical.Deduplicate); ok && d.WithinWatermark {
+			p.OperatorName = "dedupeWithinWatermark"
+		}
 		process, _ := n.(*physical.Process)
 		inPython := process != nil && process.Python != nil
 		if inPython {

@@ -10,6 +10,7 @@ package file
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -84,8 +85,20 @@ type table struct {
 	path    string // absolute
 }
 
+// habits are options of CSV that programs give to every format. Spark passes them over, and they can change no row.
+var habits = []string{"header", "inferSchema"}
+
+func (c files) withoutHabits(given map[string]string) map[string]string {
+	given = maps.Clone(given)
+	maps.DeleteFunc(given, func(key, _ string) bool {
+		return slices.ContainsFunc(habits, func(habit string) bool { return strings.EqualFold(habit, key) }) &&
+			!slices.ContainsFunc(c.options, func(o option.Option) bool { return strings.EqualFold(o.Name, key) })
+	})
+	return given
+}
+
 func (c files) open(ctx context.Context, env connector.Env, described *plan.Table) (*table, error) {
-	config, err := format.NewConfig("the format "+c.format.Name, c.options, described.Options, env.Conf)
+	config, err := format.NewConfig("the format "+c.format.Name, c.options, c.withoutHabits(described.Options), env.Conf)
 	if err != nil {
 		return nil, err
 	}
