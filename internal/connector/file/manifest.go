@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gnista-io/gnista/internal/storage"
 )
@@ -66,11 +67,11 @@ func (m manifest) get(ctx context.Context, number int64) (r record, err error) {
 	return r, err
 }
 
-// last returns the number of the last record, or -1.
-func (m manifest) last(ctx context.Context) (int64, error) {
+// last returns the number of the last record, or -1, and the files beside it that are half written.
+func (m manifest) last(ctx context.Context) (_ int64, halfWritten []string, _ error) {
 	folders, err := m.fs.List(ctx, storage.Join(m.dir, manifestFolder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return 0, nil, err
 	}
 	for _, folder := range slices.Backward(folders) {
 		if !folder.IsDir {
@@ -78,15 +79,20 @@ func (m manifest) last(ctx context.Context) (int64, error) {
 		}
 		records, err := m.fs.List(ctx, folder.Path)
 		if err != nil {
-			return 0, err
+			return 0, nil, err
+		}
+		for _, r := range records {
+			if strings.HasPrefix(path.Base(r.Path), storage.TemporaryPrefix) {
+				halfWritten = append(halfWritten, r.Path)
+			}
 		}
 		for _, r := range slices.Backward(records) {
 			if number, err := strconv.ParseInt(path.Base(r.Path), 10, 64); err == nil {
-				return number, nil
+				return number, halfWritten, nil
 			}
 		}
 	}
-	return -1, nil
+	return -1, halfWritten, nil
 }
 
 // manifestReader reads each record once, however often it is asked for the files.
@@ -99,7 +105,7 @@ type manifestReader struct {
 
 // followManifest returns nil for a folder without one.
 func followManifest(ctx context.Context, m manifest) (*manifestReader, error) {
-	last, err := m.last(ctx)
+	last, _, err := m.last(ctx)
 	if err != nil || last < 0 {
 		return nil, err
 	}

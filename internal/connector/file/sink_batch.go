@@ -20,7 +20,7 @@ const successName = "_SUCCESS"
 type batchSink struct{ *output }
 
 func (s batchSink) Claim(ctx context.Context) (int64, error) {
-	last, err := manifest{s.fs, s.path}.last(ctx)
+	last, _, err := manifest{s.fs, s.path}.last(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -20,7 +20,7 @@ type streamSink struct {
 
 func (s *streamSink) Claim(ctx context.Context) (int64, error) {
 	s.warnOfIdleConflictMode()
-	last, err := s.manifest.last(ctx)
+	last, halfWritten, err := s.manifest.last(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -34,6 +34,11 @@ func (s *streamSink) Claim(ctx context.Context) (int64, error) {
 		}
 	}
 	err = s.follow(ctx, max(last, 0))
+	for _, path := range halfWritten { // of a driver that was killed; one that still runs fails to put its record, which is safe
+		if err == nil {
+			err = s.fs.Remove(ctx, path)
+		}
+	}
 	return s.published, err
 }
 

@@ -117,6 +117,17 @@ func TestDiskFillsAtEachCall(t *testing.T) {
 	}
 }
 
+func TestAClaimRemovesHalfWrittenRecords(t *testing.T) {
+	p := newPlace(t)
+	target := p.target(connector.Append, true)
+	p.write(target, 0, "a")
+	p.put("out/_gnista/00000000/.put-KILLED", "{", 0)
+	p.write(target, 1, "b")
+	if files, _ := os.ReadDir(p.dir + "/out/_gnista/00000000"); len(files) != 3 {
+		t.Errorf("the manifest has %v", files)
+	}
+}
+
 func TestIdentity(t *testing.T) {
 	p, ctx := newPlace(t), t.Context()
 	p.put("out/k=old/a.json", `{"n":9}`, 0)
