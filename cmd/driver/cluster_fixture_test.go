@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log"
@@ -160,6 +161,9 @@ func (b bed) wantNowhere(secret string, paths ...string) {
 		b.must(filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(secret)) {
 				b.Errorf("%s holds %s", path, secret)
+			}
+			if path != root && errors.Is(err, fs.ErrNotExist) { // the cluster goes on, and removes scratch folders
+				return nil
 			}
 			return err
 		}))

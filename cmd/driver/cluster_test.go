@@ -117,7 +117,12 @@ func TestClusterKeepsSecrets(t *testing.T) {
 	b.startTicking("b")
 	_, a := b.awaitRunning("a", 1, 2)
 	b.awaitRunning("b", 1, 2)
-	driver := regexp.MustCompile(`driver-url=(\S+?) `).FindStringSubmatch(b.driver("logs", "a", "--executor", "1", "--format", "json"))[1]
+	var joined []string
+	faultnet.Eventually(t, "an executor names its driver", func() bool {
+		joined = regexp.MustCompile(`driver-url=(\S+?) `).FindStringSubmatch(b.driver("logs", "a", "--executor", "1", "--format", "json"))
+		return joined != nil
+	})
+	driver := joined[1]
 	master := "spark://" + endpoint.Master + "@" + b.Masters[0].Address
 	for _, c := range []struct {
 		holder, uri string
@@ -159,7 +164,7 @@ func TestClusterOutlivesItsMasters(t *testing.T) {
 	b.must(err)
 	b.awaitRunning("a", 1, 2)
 
-	b.wantOutput(lost.Address+"  unreachable", "status")
+	faultnet.Eventually(t, "the lost master shows", func() bool { return strings.Contains(b.driver("status"), lost.Address+"  unreachable") })
 	b.wantRefusal("start the master "+lost.Address+" first", "quorum", "add", standalone.Scheme+removed(b, lost))
 	b.wantRefusal("is not a member", "quorum", "remove", lost.Address)
 	faultnet.Eventually(t, "the start of the log is only in snapshots", func() bool {
@@ -218,12 +223,20 @@ func TestClusterSupervisesAndDrains(t *testing.T) {
 	follow := b.Command(t.Context(), "logs", "-f", "a")
 	follow.Stderr = &followed
 	b.must(follow.Start())
+	var log string
+	awaitLogged := func(text string, times int) { // a log goes with its worker, so it must be read before that drains
+		faultnet.Eventually(t, fmt.Sprint(text, " is logged ", times, " times"), func() bool {
+			log += followed.Take()
+			return strings.Count(log, text) >= times
+		})
+	}
 	_, a := b.awaitRunning("a", 1, 2)
 	b.awaitOutput("a")
 	b.must(syscall.Kill(a.Drivers[0].PID, syscall.SIGKILL))
 	b.awaitGone(a.Executors...)
 	o, a := b.awaitRunning("a", 2, 2)
 	b.awaitOutput("a")
+	awaitLogged("query started", 2)
 
 	drain := func(p ledger.ProcessView) {
 		worker := b.Node(o, p.Worker)
@@ -233,13 +246,13 @@ func TestClusterSupervisesAndDrains(t *testing.T) {
 	}
 	drain(a.Executors[slices.IndexFunc(a.Executors, func(p ledger.ProcessView) bool { return p.State == ledger.Running && p.Worker != a.Drivers[1].Worker })])
 	b.awaitRunning("a", 2, 2)
+	awaitLogged("executor released", 1)
 	drain(a.Drivers[1])
 	o, a = b.awaitRunning("a", 3, 2)
 	b.awaitOutput("a")
 	b.wantOutput("killed", "kill", "a")
 	b.must(follow.Wait())
-	if log := followed.Take(); strings.Count(log, "query started") != 3 || strings.Count(log, " batch=0 ") != 1 ||
-		!strings.Contains(log, "executor released") || strings.Contains(log, "executor lost") {
+	if log += followed.Take(); strings.Count(log, "query started") != 3 || strings.Count(log, " batch=0 ") != 1 || strings.Contains(log, "executor lost") {
 		t.Errorf("the drivers have logged:\n%s", log)
 	}
 
@@ -303,11 +316,12 @@ func TestClusterFollowsTheBacklog(t *testing.T) {
 		return len(testbed.Running(a.Executors)) == 2
 	})
 	_, idle := b.awaitRunning("a", 1, 0)
-	response, err := http.Get(idle.UI + "/readyz")
-	b.must(err)
-	if response.Body.Close(); response.StatusCode != http.StatusOK {
-		t.Errorf("a driver that wants no executor is not ready: %s", response.Status)
-	}
+	faultnet.Eventually(t, "a driver that wants no executor is ready", func() bool {
+		response, err := http.Get(idle.UI + "/readyz")
+		b.must(err)
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	})
 	before := b.driver("logs", "a")
 	sessiontest.AddFile(t, in, files+1, `{"n":1}`)
 	faultnet.Eventually(t, "work brings an executor back", func() bool { return len(b.driver("logs", "a")) > len(before) })
