@@ -31,7 +31,7 @@ class Context:
         return self._session.conf.get("spark.master")
 
     def getConf(self) -> Any:
-        from pyspark import SparkConf
+        from pyspark.conf import SparkConf
 
         return SparkConf(loadDefaults=False).setAll(list(self._session.conf.getAll.items()))
 
