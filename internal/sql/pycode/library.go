@@ -17,7 +17,7 @@ import (
 const (
 	maxLibraryBytes = 512 << 20
 	maxLibraryFiles = 4096
-	maxNameBytes = 255
+	maxNameBytes    = 255
 )
 
 var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+ -]*$`)
