@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"syscall"
 	"time"
 )
 
@@ -46,14 +45,14 @@ func sparkTrial(dir string) trial {
 }
 
 func (t trial) run(events feed) error {
-	t.command.Stderr, t.command.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Setpgid: true}
+	t.command.Stderr = os.Stderr
 	if _, err := startUntilLine(t.command); err != nil {
 		return err
 	}
 	defer func() {
-		_ = syscall.Kill(-t.command.Process.Pid, syscall.SIGKILL)
-		_ = t.command.Wait()               // it was killed
-		time.Sleep(500 * time.Millisecond) // its executors notice, and leave the folder
+		_ = t.command.Process.Kill()
+		_ = t.command.Wait()        // it was killed
+		time.Sleep(3 * time.Second) // its executors, or its JVM, notice and leave the folder
 	}()
 	start, count, uncounted := time.Now(), int((*warmUp+*span)/eventGap), int(*warmUp/eventGap)
 	sent := make(chan error, 1)

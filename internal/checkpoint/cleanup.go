@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -85,19 +86,59 @@ func (l *Log) raiseFloor(ctx context.Context, first int) error {
 }
 
 // Sweep deletes what lies below the floor, and the state that no kept batch names. No batch may be running.
-func (l *Log) Sweep(ctx context.Context) error {
-	for _, dir := range []string{logDir, positionsDir, floorDir} {
-		numbers, err := l.list(ctx, dir)
-		for _, n := range numbers {
-			if n < l.floor && err == nil {
-				err = l.files.Remove(ctx, l.path(dir, n))
+func (l *Log) Sweep(ctx context.Context) error { return l.sweeper(math.MaxInt64)(ctx) }
+
+// Sweeper returns a Sweep of what has been committed so far, which may run beside later batches.
+func (l *Log) Sweeper() func(context.Context) error { return l.sweeper(l.Last().Commit.Batch) }
+
+// sweeper spares this driver's files of the batches after one.
+func (l *Log) sweeper(last int64) func(context.Context) error {
+	floor, named := l.floor, l.namedState()
+	return func(ctx context.Context) error {
+		for _, dir := range []string{logDir, positionsDir, floorDir} {
+			numbers, err := l.list(ctx, dir)
+			for _, n := range numbers {
+				if n < floor && err == nil {
+					err = l.files.Remove(ctx, l.path(dir, n))
+				}
+			}
+			if err != nil {
+				return err
 			}
 		}
-		if err != nil {
-			return err
+		stores, err := l.listAll(ctx, l.StateDir())
+		for _, store := range stores {
+			if store.IsDir && err == nil {
+				err = l.removeFrom(ctx, store.Path, func(name string) bool {
+					epoch, batch, ok := state.ParseFile(name)
+					return ok && (epoch < l.Epoch || epoch == l.Epoch && batch <= last) && !named[storeFile{path.Base(store.Path), name}]
+				})
+			}
+		}
+		return err
+	}
+}
+
+type storeFile struct{ store, name string }
+
+// namedState returns the files of the kept batches, and those that are being merged.
+func (l *Log) namedState() map[storeFile]bool {
+	named := map[storeFile]bool{}
+	for _, b := range l.Batches {
+		for id, store := range b.Commit.Stores {
+			for _, run := range store.Runs {
+				named[storeFile{id, run.File}] = true
+			}
 		}
 	}
-	return l.sweepState(ctx)
+	for id, store := range l.Last().Commit.Stores {
+		for _, file := range store.Merging {
+			if epoch, _, _ := state.ParseFile(file); epoch == l.Epoch { // an earlier driver's merges have died with it
+				named[storeFile{id, file}] = true
+			}
+		}
+	}
+	return named
 }
 
 // SweepTemporary deletes the half-written entries of drivers that were killed. A later driver that
@@ -105,36 +146,6 @@ func (l *Log) Sweep(ctx context.Context) error {
 func (l *Log) SweepTemporary(ctx context.Context) error {
 	for _, dir := range []string{"", logDir, positionsDir, floorDir} {
 		err := l.removeFrom(ctx, storage.Join(l.Dir, dir), func(name string) bool { return strings.HasPrefix(name, storage.TemporaryPrefix) })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *Log) sweepState(ctx context.Context) error {
-	stores, err := l.listAll(ctx, l.StateDir())
-	if err != nil {
-		return err
-	}
-	for _, store := range stores {
-		if !store.IsDir {
-			continue
-		}
-		named := map[string]bool{}
-		for _, b := range l.Batches {
-			for _, run := range b.Commit.Stores[path.Base(store.Path)].Runs {
-				named[run.File] = true
-			}
-		}
-		for _, file := range l.Last().Commit.Stores[path.Base(store.Path)].Merging {
-			epoch, _, _ := state.ParseFile(file)
-			named[file] = named[file] || epoch == l.Epoch // an earlier driver's merges have died with it
-		}
-		err := l.removeFrom(ctx, store.Path, func(name string) bool {
-			epoch, _, ok := state.ParseFile(name)
-			return ok && epoch <= l.Epoch && !named[name]
-		})
 		if err != nil {
 			return err
 		}

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gnista-io/gnista/blockmanager"
@@ -66,13 +70,27 @@ func (a *attempt) run() (err error) {
 	return err
 }
 
-// finish makes state and output durable, though not visible.
-func (a *attempt) finish(t *exec.Task) (err error) {
-	if len(a.writers) > 0 && a.stage.Exchange == 0 {
+// finish makes state and output durable, though not visible. It waits for both at once.
+func (a *attempt) finish(t *exec.Task) error {
+	if len(a.writers) == 0 {
+		return a.finishStores(t)
+	}
+	if a.stage.Exchange == 0 {
 		if err := a.task.CanCommit(a.ctx); err != nil {
 			return err
 		}
 	}
+	var written error
+	var writing sync.WaitGroup
+	defer writing.Wait() // also after a panic
+	writing.Go(func() { written = a.finishWriters() })
+	err := a.finishStores(t)
+	t.Charge(nil)
+	writing.Wait()
+	return cmp.Or(err, written)
+}
+
+func (a *attempt) finishStores(t *exec.Task) (err error) {
 	for id, store := range a.stores {
 		start := time.Now()
 		t.Charge(a.plan.keepers[id])
@@ -85,7 +103,15 @@ func (a *attempt) finish(t *exec.Task) (err error) {
 		}
 		t.Stats.AddStore(id, exec.StoreStats{Stale: stale, CommitTime: time.Since(start)})
 	}
-	t.Charge(nil)
+	return nil
+}
+
+func (a *attempt) finishWriters() (err error) {
+	defer func() { // on its own goroutine, a panic would end the executor and not just the task
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("panic: %v\n%s", problem, debug.Stack())
+		}
+	}()
 	for output, writer := range a.writers {
 		pending, err := writer.Finish()
 		if err != nil {

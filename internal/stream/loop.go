@@ -222,14 +222,3 @@ func (r *run) commit(ctx context.Context, batch checkpoint.Plan, result *engine.
 	}
 	return r.cleanUp(ctx)
 }
-
-func (r *run) cleanUp(ctx context.Context) error {
-	retention := state.Retention{
-		Batches: conf.RetainBatches.Get(r.Conf), Age: conf.RetainAge.Get(r.Conf), Bytes: conf.RetainBytes.Get(r.Conf),
-	}
-	dropped, err := r.log.Maintain(ctx, retention, r.Now(), r.snapshotSources)
-	if !dropped || err != nil {
-		return err
-	}
-	return r.sweep(ctx)
-}

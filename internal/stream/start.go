@@ -47,6 +47,7 @@ type run struct {
 	driverSink connector.DriverSink
 	watermarks *watermarks
 	warnings   *warnings
+	sweeping   chan error // gives the end of the sweep that runs beside the batches, if there is one
 
 	batch                             int64 // the one being planned, run or published
 	batchesRun, rowsRead, rowsWritten int64
@@ -182,17 +183,8 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 	return err
 }
 
-// sweep removes what attempts have left behind.
-func (r *run) sweep(ctx context.Context) error {
-	for _, o := range r.outputs {
-		if err := o.sink.Sweep(ctx); err != nil {
-			return err
-		}
-	}
-	return r.log.Sweep(ctx)
-}
-
-func (r *run) close() (err error) {
+func (r *run) close() error {
+	err := r.awaitSweep()
 	if r.prepared != nil {
 		r.prepared.Close()
 	}
