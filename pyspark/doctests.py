@@ -30,15 +30,14 @@ from pyspark.logger import PySparkLogger  # noqa: E402
 from pyspark.sql import SparkSession  # noqa: E402
 from pyspark.sql.connect.client.retries import DefaultPolicy  # noqa: E402
 
+from support import kept  # noqa: E402
+
 MODULES = ["functions.builtin", "dataframe", "column", "streaming.query", "streaming.readwriter", "streaming.listener"]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL  # as PySpark runs them
 PASS_ON_SPARK = Path(__file__).with_name("doctests-spark.txt")
 FAIL_HERE = Path(__file__).with_name("doctests-failing.txt")
 # An example that would open a connection, or start a server, of its own.
 CONNECTS = re.compile(r"""format\(\s*["'](socket|kafka|jdbc)|\.jdbc\(|\.remote\(|\.master\(|(s3a?|hdfs)://""")
-
-# The client can deadlock if the collector finalizes an old session while another is in use.
-sessions: list[SparkSession] = []
 
 
 class Overdue(KeyboardInterrupt):
@@ -72,10 +71,9 @@ def prepare(folder: str) -> None:
 def run(seconds: float, name: str) -> str:
     """Runs a doctest in a session of its own, and returns what went wrong, or nothing."""
     test = find()[name]
-    spark = SparkSession.builder.remote(os.environ["SPARK_REMOTE"]).create()
+    spark = kept(SparkSession.builder.remote(os.environ["SPARK_REMOTE"]).create())
     spark.client.set_retry_policies([DefaultPolicy(max_retries=2, max_backoff=500)])
     test.globs["spark"] = spark
-    sessions.append(spark)
     report = io.StringIO()
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:

@@ -14,7 +14,7 @@ from pyspark.errors.exceptions.connect import SparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from support import ConnectTest, at
+from support import ConnectTest, at, kept
 
 EVENTS = "k string, t timestamp, v long"
 
@@ -51,7 +51,7 @@ spark.readStream.text({feed.path!r}).writeStream.foreachBatch(lambda batch, _: b
 print(spark.session_id, end="", flush=True)
 os._exit(0)"""
         session = subprocess.check_output([sys.executable, "-c", client], text=True)
-        again = SparkSession.builder.remote(f"{os.environ['SPARK_REMOTE']}/;session_id={session}").create()
+        again = kept(SparkSession.builder.remote(f"{os.environ['SPARK_REMOTE']}/;session_id={session}").create())
         (query,) = again.streams.active
         self.addCleanup(query.stop)
         self.push(query, feed, "a line")

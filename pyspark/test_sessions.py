@@ -9,7 +9,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.streaming import StreamingQueryListener
 
-from support import WAIT_SECONDS, ConnectTest, at, connect, unique
+from support import WAIT_SECONDS, ConnectTest, at, connect, kept, unique
 
 
 class Ends(StreamingQueryListener):
@@ -29,7 +29,7 @@ class Ends(StreamingQueryListener):
 class SessionsTest(ConnectTest):
     def test_a_builder_names_and_configures_its_session(self) -> None:
         builder = SparkSession.builder.remote(os.environ["SPARK_REMOTE"]).appName("mine").config("spark.sql.shuffle.partitions", 3)
-        other = builder.create()
+        other = kept(builder.create())
         self.addCleanup(other.stop)
         self.assertEqual(other.conf.get("spark.sql.shuffle.partitions"), "3")
         self.assertEqual(other.conf.getAll["spark.sql.shuffle.partitions"], "3")
