@@ -1,6 +1,8 @@
 package conf
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"io"
 	"os"
@@ -43,4 +45,10 @@ func SecretFrom(c Conf, value, file *Setting[string]) (string, error) {
 		return "", fmt.Errorf("%s: %s must hold a secret of 1 to %d bytes", file.Key, path, maxSecretBytes)
 	}
 	return secret, nil
+}
+
+// SameSecret compares hashes, so that not even the secret's length shows in the time taken.
+func SameSecret(given, secret string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }

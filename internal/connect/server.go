@@ -7,8 +7,6 @@ package connect
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -175,14 +173,12 @@ func (s *Server) Close() error {
 	return errors.Join(append(errs, s.global.Close())...)
 }
 
-// authenticate compares hashes, so that not even the token's length shows in the time taken.
 func (s *Server) authenticate(ctx context.Context) error {
 	if s.token == "" {
 		return nil
 	}
-	wanted := sha256.Sum256([]byte("Bearer " + s.token))
 	for _, header := range metadata.ValueFromIncomingContext(ctx, "authorization") {
-		if given := sha256.Sum256([]byte(header)); subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 {
+		if conf.SameSecret(header, "Bearer "+s.token) {
 			return nil
 		}
 	}

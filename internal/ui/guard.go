@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net"
 	"net/http"
 	"strings"
@@ -36,8 +34,7 @@ func (g guard) protect(next http.Handler) http.Handler {
 
 func (g guard) accepts(authorization string) bool {
 	scheme, token, _ := strings.Cut(authorization, " ")
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(g.token))
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	return strings.EqualFold(scheme, "Bearer") && conf.SameSecret(token, g.token)
 }
 
 func isLocalName(host string) bool {
