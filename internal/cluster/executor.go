@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/gnista-io/gnista/blockmanager"
 	"github.com/gnista-io/gnista/endpoint"
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/panics"
 	"github.com/gnista-io/gnista/rpc"
 	"github.com/gnista-io/gnista/scheduler"
 )
@@ -184,11 +184,7 @@ func (x *executor) run(ctx context.Context, m endpoint.LaunchTask) endpoint.Stat
 }
 
 func (x *executor) invoke(ctx context.Context, t *Task) (result []byte, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer panics.AsError(&err)
 	if t.StagePayload, err = x.payload(ctx, t.launch.StagePayload); err != nil {
 		return nil, err
 	}

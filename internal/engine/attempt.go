@@ -3,8 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/registry"
 	"github.com/gnista-io/gnista/internal/exec"
+	"github.com/gnista-io/gnista/internal/panics"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
@@ -107,11 +106,7 @@ func (a *attempt) finishStores(t *exec.Task) (err error) {
 }
 
 func (a *attempt) finishWriters() (err error) {
-	defer func() { // on its own goroutine, a panic would end the executor and not just the task
-		if problem := recover(); problem != nil {
-			err = fmt.Errorf("panic: %v\n%s", problem, debug.Stack())
-		}
-	}()
+	defer panics.AsError(&err) // on its own goroutine, a panic would end the executor and not just the task
 	for output, writer := range a.writers {
 		pending, err := writer.Finish()
 		if err != nil {

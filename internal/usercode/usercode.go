@@ -5,10 +5,9 @@
 package usercode
 
 import (
-	"fmt"
-	"runtime/debug"
 	"sync"
 
+	"github.com/gnista-io/gnista/internal/panics"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -53,12 +52,10 @@ func Start(name string, keys, rows []types.Field) (Processor, error) {
 // Guard runs a user's code. Its error, or its panic with the stack, fails the task, which is then retried.
 func Guard(name string, code func() error) (err error) {
 	defer func() {
-		if problem := recover(); problem != nil {
-			err = fmt.Errorf("panic: %v\n%s", problem, debug.Stack())
-		}
 		if err != nil && sqlerr.Condition(err) == "" {
 			err = &sqlerr.Error{Condition: "FAILED_EXECUTE_UDF", Message: name + " failed: " + err.Error(), Transient: true, Cause: err}
 		}
 	}()
+	defer panics.AsError(&err)
 	return code()
 }
