@@ -63,11 +63,7 @@ func (c *cursor) number(fewest, most int) (value int, ok bool) {
 
 // fraction reads n digits of a second as microseconds.
 func (c *cursor) fraction(n int) (micros int64) {
-	for i := range 6 {
-		if micros *= 10; i < n {
-			micros += int64(c.text[c.at+i] - '0')
-		}
-	}
+	micros, _ = leadingFraction(c.text[c.at : c.at+n])
 	c.at += n
 	return micros
 }
@@ -145,23 +141,28 @@ func digitPairs(text, shape string) (pairs uint64, ok bool) {
 	return word*10 + word>>8, (word+ones*(0x80-10)+separators*9|word)&(ones*0x80) == 0
 }
 
-// leadingFraction reads a point and the digits after it, if text starts so. Those past the sixth count for nothing.
+// leadingFraction reads the digits that text starts with as a fraction of a second. Those past the sixth count for nothing.
 func leadingFraction(text string) (micros int64, rest string) {
-	if text == "" || text[0] != '.' {
-		return 0, text
-	}
-	places, at := [...]int64{0, 1e5, 1e4, 1e3, 100, 10, 1, 0}, 1
+	places, at := [...]int64{1e5, 1e4, 1e3, 100, 10, 1, 0}, 0
 	for ; at < len(text) && text[at]-'0' < 10; at++ {
 		micros += int64(text[at]-'0') * places[min(at, len(places)-1)]
 	}
 	return micros, text[at:]
 }
 
+// afterSeconds reads a point and a fraction, if text starts so.
+func afterSeconds(text string) (micros int64, rest string) {
+	if text == "" || text[0] != '.' {
+		return 0, text
+	}
+	return leadingFraction(text[1:])
+}
+
 // parseLocal returns a wall-clock time and the name of its zone, if the text has one.
 func parseLocal(text string) (local int64, zone string, ok bool) {
 	c := cursor{text: Trim(text)}
 	if local, ok = parseISO(c.text); ok {
-		micros, rest := leadingFraction(c.text[19:])
+		micros, rest := afterSeconds(c.text[19:])
 		return local + micros, Trim(rest), true
 	}
 	var clock int64
@@ -177,7 +178,7 @@ func parseLocal(text string) (local int64, zone string, ok bool) {
 // A time without a date is today's.
 func ParseTimestamp(text string, zone *Zone) (int64, bool) {
 	if local, ok := parseISO(text); ok { // most are so plain
-		switch micros, rest := leadingFraction(text[19:]); rest {
+		switch micros, rest := afterSeconds(text[19:]); rest {
 		case "Z":
 			return local + micros, true
 		case "":
