@@ -9,16 +9,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gnista-io/gnista/internal/conf"
-	"github.com/gnista-io/gnista/internal/spelling"
 	"github.com/gnista-io/gnista/internal/ui"
 	"github.com/gnista-io/gnista/internal/version"
 )
@@ -77,10 +77,10 @@ func (d *daemon) declare(command *cobra.Command, port, uiPort int, run func(cont
 		if d.conf, err = conf.Load(d.propertiesFile, d.pairs, nil); err != nil {
 			return err
 		}
+		d.log = conf.NewLogger(d.conf, os.Stderr)
 		if err := d.check(); err != nil {
 			return err
 		}
-		d.log = conf.NewLogger(d.conf, os.Stderr)
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		context.AfterFunc(ctx, stop)
@@ -93,19 +93,9 @@ func (d *daemon) check() error {
 	if ip := net.ParseIP(d.host); ip != nil && ip.IsUnspecified() {
 		return fmt.Errorf("others cannot reach this process at %s: give its name with --host, and %[1]s with --bind", d.host)
 	}
-	var known []string
-	for _, setting := range conf.All() {
-		known = append(known, setting.Key)
-	}
-	for key := range d.conf {
-		if conf.Known(key) {
-			continue
-		}
-		nearest := strings.Join(spelling.Nearest(key, known, 1), "")
-		if strings.HasPrefix(key, "gnista.") {
+	for _, key := range slices.Sorted(maps.Keys(d.conf)) {
+		if nearest, ok := conf.CheckName(key, d.log); !ok {
 			return fmt.Errorf("there is no setting %s; did you mean %s?", key, nearest)
-		} else if strings.HasPrefix(key, "spark.") {
-			conf.NewLogger(d.conf, os.Stderr).Warn("Gnista does not implement this setting, so it has no effect", "key", key, "nearest", nearest)
 		}
 	}
 	return nil

@@ -11,10 +11,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gnista-io/gnista/internal/spelling"
 )
 
 // Conf holds settings by key, as the user wrote them. Keys that are not declared are free variables.
@@ -144,4 +147,18 @@ func Redact(key, value string) string {
 		return Redacted
 	}
 	return value
+}
+
+// CheckName looks at a key that is named like a setting and is none. For one of Gnista's, which must be a slip, it returns
+// the nearest setting and false. One of Spark's may be a setting that Gnista lacks, and only gets a warning.
+func CheckName(key string, log *slog.Logger) (nearest string, ok bool) {
+	own := strings.HasPrefix(key, "gnista.")
+	if Known(key) || !own && !strings.HasPrefix(key, "spark.") {
+		return "", true
+	}
+	nearest = spelling.Nearest(key, slices.Collect(maps.Keys(declared)), 1)[0]
+	if !own {
+		log.Warn("Gnista does not implement this setting, so it has no effect", "key", key, "nearest", nearest)
+	}
+	return nearest, !own
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/conf"
-	"github.com/gnista-io/gnista/internal/spelling"
 	"github.com/gnista-io/gnista/internal/sql/function"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
@@ -27,18 +26,9 @@ func checkSetting(key, value string, logger *slog.Logger) error {
 	if err := conf.Check(key, value); err != nil {
 		return sqlerr.New("INVALID_CONF_VALUE", "%v", err)
 	}
-	if conf.Known(key) || !strings.HasPrefix(key, "spark.") && !strings.HasPrefix(key, "gnista.") {
-		return nil
-	}
-	var known []string
-	for _, setting := range conf.All() {
-		known = append(known, setting.Key)
-	}
-	nearest := strings.Join(spelling.Nearest(key, known, 1), "")
-	if strings.HasPrefix(key, "gnista.") {
+	if nearest, ok := conf.CheckName(key, logger); !ok {
 		return sqlerr.New("SQL_CONF_NOT_FOUND", "There is no setting %s. Did you mean %s?", key, nearest)
 	}
-	logger.Warn("Gnista does not implement this setting, so it has no effect", "key", key, "nearest", nearest)
 	return nil
 }
 
