@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,8 +122,7 @@ func (d *driver) register() error {
 }
 
 func newScratchName(c conf.Conf) string {
-	first, _, _ := strings.Cut(conf.LocalDir.Get(c), ",")
-	return blockmanager.NewDirName(strings.TrimSpace(first))
+	return blockmanager.NewDirName(conf.FirstFolder(conf.LocalDir.Get(c)))
 }
 
 func newBlockManager(c conf.Conf, dir string) (*blockmanager.Manager, error) {

@@ -103,3 +103,11 @@ func FuzzProperties(f *testing.F) {
 func TestManualIsCurrent(t *testing.T) {
 	manualtest.Generated(t, "../../docs/settings.md", Tables())
 }
+
+func TestFirstFolder(t *testing.T) {
+	for list, want := range map[string]string{"": "", "/a b": "/a b", "/a,/b": "/a", "/a , /b": "/a"} {
+		if got := FirstFolder(list); got != want {
+			t.Errorf("%q: got %q, want %q", list, got, want)
+		}
+	}
+}

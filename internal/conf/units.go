@@ -51,3 +51,9 @@ func parseScaled[T ~int64](text string, unit T, units map[string]T, advice strin
 	}
 	return T(n) * unit, nil
 }
+
+// FirstFolder returns the first of a list of folders with commas between them, as spark.local.dir may be.
+func FirstFolder(list string) string {
+	first, _, _ := strings.Cut(list, ",")
+	return strings.TrimSpace(first)
+}

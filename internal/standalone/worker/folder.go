@@ -76,8 +76,8 @@ func (w *Worker) logDir(id ledger.ProcessID) string {
 }
 
 func (w *Worker) scratchRoot() string {
-	if first, _, _ := strings.Cut(conf.LocalDir.Get(w.Conf), ","); first != "" {
-		if dir, err := filepath.Abs(strings.TrimSpace(first)); err == nil {
+	if first := conf.FirstFolder(conf.LocalDir.Get(w.Conf)); first != "" {
+		if dir, err := filepath.Abs(first); err == nil {
 			return filepath.Join(dir, w.identity.ID)
 		}
 	}

@@ -88,7 +88,7 @@ func Open(ctx context.Context, name string, c conf.Conf) (*Bucket, error) {
 }
 
 func readSettings(name string, c conf.Conf) (settings, error) {
-	bufferDir, _, _ := strings.Cut(cmp.Or(conf.S3BufferDir.Get(c), conf.LocalDir.Get(c), os.TempDir()), ",")
+	bufferDir := conf.FirstFolder(cmp.Or(conf.S3BufferDir.Get(c), conf.LocalDir.Get(c), os.TempDir()))
 	s := settings{
 		name: name, endpoint: conf.S3Endpoint.Get(c), region: conf.S3Region.Get(c), pathStyle: conf.S3PathStyle.Get(c),
 		accessKey: conf.S3AccessKey.Get(c), secretKey: conf.S3SecretKey.Get(c), token: conf.S3SessionToken.Get(c),
