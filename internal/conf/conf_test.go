@@ -101,7 +101,7 @@ func FuzzProperties(f *testing.F) {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	manualtest.Generated(t, "../../docs/settings.md", Tables())
+	manualtest.Generated(t, "../../docs/settings.md", tables())
 }
 
 func TestFirstFolder(t *testing.T) {

@@ -89,8 +89,6 @@ func (c *client) setting(key string) *string {
 		return &settings.TimeZone
 	case key == conf.ShufflePartitions.Key && !set:
 		return new(strconv.Itoa(c.server.engine.Cores()))
-	case !set && slices.Contains(askedBeforeRefusal, key):
-		return new("false")
 	case !ok || !set && value == "":
 		return nil
 	case ofServer || !set:
@@ -98,9 +96,6 @@ func (c *client) setting(key string) *string {
 	}
 	return &value
 }
-
-// askedBeforeRefusal are read by the client on its way to a feature that Gnista lacks. That feature should be named, not its setting.
-var askedBeforeRefusal = []string{"spark.sql.execution.pythonUDTF.arrow.enabled"}
 
 // variable serves ${key} in SQL.
 func (c *client) variable(key string) (string, bool) {

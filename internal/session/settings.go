@@ -34,7 +34,7 @@ func checkSetting(key, value string, logger *slog.Logger) error {
 
 // FixedAtStart reports whether a setting shapes the application's processes.
 func FixedAtStart(key string) bool {
-	perQuery := []string{"spark.sql.", "spark.hadoop.", conf.MaxResultSize.Key, "gnista.checkpoint.", "gnista.streaming.", "gnista.state.local.", "gnista.files.", "gnista.sql."}
+	perQuery := []string{"spark.sql.", "spark.hadoop.", conf.MaxResultSize.Key, "gnista.checkpoint.", "gnista.streaming.", "gnista.state.local."}
 	return conf.Known(key) && !slices.ContainsFunc(perQuery, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 

@@ -199,9 +199,6 @@ func (m *Master) found(peers []rpc.Address, bootstrap func(raft.Configuration) e
 // URL is the master's own address as a --master.
 func (m *Master) URL() string { return standalone.Scheme + m.self }
 
-// UIPort is where its pages and metrics are.
-func (m *Master) UIPort() int { return m.ui.Port() }
-
 // Wait returns nil when ctx ends, or the reason for which the master cannot go on.
 func (m *Master) Wait(ctx context.Context) error {
 	select {

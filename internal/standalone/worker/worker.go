@@ -115,9 +115,6 @@ func (w *Worker) uiAddress(port int) string {
 	return standalone.Reachable(conf.UIHost.Get(w.Conf), w.client.Env.Address().Host, port)
 }
 
-// UIPort is where its metrics are.
-func (w *Worker) UIPort() int { return w.ui.Port() }
-
 // Close frees what Start took. Run must have returned.
 func (w *Worker) Close() error {
 	w.cancel()

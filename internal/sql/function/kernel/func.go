@@ -151,9 +151,6 @@ type Maker struct {
 // Always is a Maker's Fails for a function that can fail in any mode.
 func Always(*expr.Expr, expr.Settings) bool { return true }
 
-// InANSI is a Maker's Fails for a function that fails only through Call.Fail.
-func InANSI(_ *expr.Expr, s expr.Settings) bool { return s.ANSI }
-
 // Safe promises that m never fails.
 func (m Maker) Safe() Maker { m.Fails = nil; return m }
 

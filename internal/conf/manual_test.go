@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Tables returns the manual's reference of all settings, in Markdown, one table an area.
-func Tables() string {
+// tables returns the manual's reference of all settings, in Markdown, one table an area.
+func tables() string {
 	byArea := map[string][]Info{}
 	for _, info := range All() {
 		byArea[info.Area] = append(byArea[info.Area], info)
