@@ -14,12 +14,9 @@ import (
 	"github.com/gnista-io/gnista/internal/gorow"
 	"github.com/gnista-io/gnista/internal/session"
 	"github.com/gnista-io/gnista/internal/sql/ast"
-	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/parser"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
-	"github.com/gnista-io/gnista/internal/sql/types"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // Config is what a session starts with. The zero Config runs on all cores of this process.
@@ -140,26 +137,11 @@ func FromRows[T any](s *Session, rows []T) DataFrame {
 	if err != nil {
 		return DataFrame{session: s, err: err}
 	}
-	return s.fromBatch(codec.Schema, batch)
-}
-
-func (s *Session) fromBatch(schema []types.Field, batch *vector.Batch) DataFrame {
-	values := &plan.Values{Columns: newColumns(schema)}
-	for i := range batch.Rows {
-		values.Rows = append(values.Rows, batch.Row(i))
-	}
-	return s.fromPlan(values)
+	return s.fromPlan(&plan.Values{Columns: plan.NewColumns(codec.Schema), Rows: session.ValuesOf(batch)})
 }
 
 func (s *Session) fromPlan(n plan.Node) DataFrame {
 	return DataFrame{session: s, relation: &ast.Resolved{Plan: n}}
-}
-
-func newColumns(schema []types.Field) (columns []expr.Column) {
-	for _, f := range schema {
-		columns = append(columns, plan.NewColumn(f.Name, f.Type))
-	}
-	return columns
 }
 
 // Condition returns Spark's name for an error, such as DIVIDE_BY_ZERO, or "" if it has none.

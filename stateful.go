@@ -85,7 +85,7 @@ func (g Grouped) Apply(ctx context.Context, f *GroupFunc) DataFrame {
 		columns := expr.Fields(input.Output())
 		_, err = f.start(columns[:len(g.keys)], columns[len(g.keys):])
 	}
-	return g.input.next(&ast.Resolved{Plan: &plan.Process{Input: input, Keys: len(g.keys), StatefulFunc: f.spec, Columns: newColumns(f.schema)}}, err)
+	return g.input.next(&ast.Resolved{Plan: &plan.Process{Input: input, Keys: len(g.keys), StatefulFunc: f.spec, Columns: plan.NewColumns(f.schema)}}, err)
 }
 
 // Group is one key's state and timers. It is valid only during the call that gets it.

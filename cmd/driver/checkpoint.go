@@ -16,7 +16,6 @@ import (
 	"github.com/gnista-io/gnista/internal/session"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/storage"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // maxRangeShown keeps a batch of many files to one line of a table.
@@ -106,8 +105,7 @@ func (t *checkpointTool) printPlans(rows [][]any) error {
 		{Name: "batch", Type: types.Long}, {Name: "status", Type: types.String}, {Name: "time", Type: types.Timestamp},
 		{Name: "watermark", Type: types.Timestamp}, {Name: "reads", Type: types.String},
 	}
-	all := &session.Rows{Schema: schema, Batches: []*vector.Batch{vector.BatchOf(types.OfFields(schema), rows...)}}
-	return printRows(os.Stdout, t.flags.format, all, t.conf)
+	return printRows(os.Stdout, t.flags.format, session.NewRows(schema, rows...), t.conf)
 }
 
 func (t *checkpointTool) verify(command *cobra.Command) error {

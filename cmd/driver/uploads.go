@@ -12,7 +12,6 @@ import (
 	"github.com/gnista-io/gnista/internal/connector/file"
 	"github.com/gnista-io/gnista/internal/session"
 	"github.com/gnista-io/gnista/internal/sql/types"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // uploadsTool is an output folder whose unfinished jobs a command has read.
@@ -70,8 +69,7 @@ func (t *uploadsTool) list(context.Context, []string) error {
 	schema := []types.Field{
 		{Name: "job", Type: types.String}, {Name: "kind", Type: types.String}, {Name: "started", Type: types.Timestamp}, {Name: "upload", Type: types.String},
 	}
-	all := &session.Rows{Schema: schema, Batches: []*vector.Batch{vector.BatchOf(types.OfFields(schema), rows...)}}
-	return printRows(os.Stdout, t.flags.format, all, t.conf)
+	return printRows(os.Stdout, t.flags.format, session.NewRows(schema, rows...), t.conf)
 }
 
 func (t *uploadsTool) abort(ctx context.Context, args []string) error {

@@ -186,8 +186,7 @@ func (p *persisted) cached(ctx context.Context, query plan.Node) (plan.Node, err
 func pathsOf(query plan.Node) (paths []string) {
 	plan.Walk(query, func(n plan.Node) {
 		if scan, ok := n.(*plan.Scan); ok && scan.Table.Options["path"] != "" {
-			path := scan.Table.Options["path"]
-			paths = append(paths, path[:strings.IndexAny(path+"*", "*?[{")])
+			paths = append(paths, beforeWildcard(scan.Table.Options["path"]))
 		}
 	})
 	return paths

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connect/pb"
+	"github.com/gnista-io/gnista/internal/faultnet"
 )
 
 // endless takes hours, and gives its one row at the end.
@@ -59,7 +60,7 @@ func TestASlowClientHoldsItsQueryBack(t *testing.T) {
 		defer op.mu.Unlock()
 		return op.unsent, op.kept
 	}
-	eventually(t, "the operation waits", func() bool { unsent, _ := held(); return unsent >= maxUnsentBytes })
+	faultnet.Eventually(t, "the operation waits", func() bool { unsent, _ := held(); return unsent >= maxUnsentBytes })
 	time.Sleep(100 * time.Millisecond)
 	if _, kept := held(); kept > 3*maxUnsentBytes {
 		t.Errorf("%d bytes wait for a client that does not read", kept)
@@ -117,11 +118,11 @@ func TestWhatClientsLeaveExpiresExceptStreams(t *testing.T) {
 	idler.must(err)
 	c := s.clientByID(idler.id)
 	cut()
-	eventually(t, "the operation has expired", func() bool { return c.operation("op") == nil })
+	faultnet.Eventually(t, "the operation has expired", func() bool { return c.operation("op") == nil })
 	if _, abandoned := c.abandoned.get("op"); !abandoned {
 		t.Error("the operation could be started again")
 	}
-	eventually(t, "the session has expired", func() bool { return s.clientByID(idler.id) == nil })
+	faultnet.Eventually(t, "the session has expired", func() bool { return s.clientByID(idler.id) == nil })
 	again := &pb.ConfigRequest{SessionId: idler.id, ClientObservedServerSideSessionId: &first[0].ServerSideSessionId}
 	idler.wantCondition(idler.invoke("Config", again, &pb.ConfigResponse{}), "INVALID_HANDLE.SESSION_CHANGED")
 

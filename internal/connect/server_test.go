@@ -180,15 +180,6 @@ func (u *user) wantCondition(err error, condition string, words ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still not so: %s", what)
-		}
-	}
-}
-
 func (s *Server) clientByID(id string) *client {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gnista-io/gnista/internal/connect/pb"
 	"github.com/gnista-io/gnista/internal/format/arrowipc"
+	"github.com/gnista-io/gnista/internal/session"
 	"github.com/gnista-io/gnista/internal/sql/ast"
-	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
@@ -75,7 +75,7 @@ func (t *translator) globOf(paths []string) string {
 		return strings.Join(paths, "")
 	}
 	paths = mapSlice(paths, storage.Absolute)
-	common, _ := path.Split(paths[0][:strings.IndexAny(paths[0]+"*", "*?[{")])
+	common, _ := path.Split(beforeWildcard(paths[0]))
 	for _, p := range paths {
 		if strings.Contains(p, ",") && !strings.Contains(p, "{") {
 			t.check(sqlerr.Unsupported("Gnista cannot read %s, which has a comma, in a list of paths. Read it alone, and take the union.", p))
@@ -89,6 +89,8 @@ func (t *translator) globOf(paths []string) string {
 	}
 	return common + "{" + strings.Join(mapSlice(paths, func(p string) string { return p[len(common):] }), ",") + "}"
 }
+
+func beforeWildcard(glob string) string { return glob[:strings.IndexAny(glob+"*", "*?[{")] }
 
 func distinctPaths(files *plan.Table) ast.Relation {
 	paths := &ast.Project{Input: &ast.Source{Table: files}, Columns: []ast.Expr{call("input_file_name")}}
@@ -112,12 +114,7 @@ func (t *translator) decode(schemaText string, chunks ...[]byte) (schema []types
 
 func (t *translator) localRelation(local *pb.LocalRelation) ast.Relation {
 	schema, batches := t.decode(local.GetSchema(), choose(local.Data != nil, [][]byte{local.Data}, nil)...)
-	var rows [][]any
-	for _, b := range batches {
-		for i := range b.Rows {
-			rows = append(rows, b.Row(i))
-		}
-	}
+	rows := session.ValuesOf(batches...)
 	if isJSON(local.GetSchema()) {
 		return declaredTable(local.GetSchema(), schema, rows)
 	}
@@ -142,7 +139,7 @@ func (t *translator) uploadedRelation(upload *pb.ChunkedCachedLocalRelation) ast
 		schemaText = string(artifact(*upload.SchemaHash))
 	}
 	schema, rows := t.decode(schemaText, mapSlice(upload.DataHashes, artifact)...)
-	held, release := t.client.session.Hold(mapSlice(schema, func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) }), rows)
+	held, release := t.client.session.Hold(plan.NewColumns(schema), rows)
 	return &ast.Resolved{Plan: t.client.putRemote(id, remote{held, release})}
 }
 

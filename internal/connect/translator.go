@@ -88,12 +88,7 @@ func (t *translator) collect(r ast.Relation) (rows [][]any) {
 
 func (t *translator) collectTyped(r ast.Relation) (schema []types.Field, rows [][]any) {
 	result := t.gather(r)
-	for _, b := range result.Batches {
-		for i := range b.Rows {
-			rows = append(rows, b.Row(i))
-		}
-	}
-	return result.Schema, rows
+	return result.Schema, session.ValuesOf(result.Batches...)
 }
 
 func (t *translator) gather(r ast.Relation) *session.Rows {
@@ -193,7 +188,7 @@ func table(schema []types.Field, rows ...[]any) ast.Relation {
 }
 
 func declaredTable(schemaJSON string, schema []types.Field, rows [][]any) ast.Relation {
-	columns := mapSlice(schema, func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
+	columns := plan.NewColumns(schema)
 	return &ast.Resolved{Plan: &plan.Values{Columns: columns, Rows: rows, Declared: schemaJSON}}
 }
 

@@ -99,7 +99,7 @@ func (c tracingCatalog) Function(name string) *ast.CreateFunction {
 
 // uncacheReadersOf drops the cached rows that came from a name, whose meaning has changed.
 func (s *Session) uncacheReadersOf(name string) {
-	s.dropCaches(slices.DeleteFunc(catalog{s}.TableNames(), func(reader string) bool {
+	s.dropCaches(slices.DeleteFunc(s.TableNames(), func(reader string) bool {
 		t := s.lookUp(reader)
 		return t == nil || t.held == nil || !t.held.reads[nameKey(name)]
 	})...)
@@ -107,7 +107,7 @@ func (s *Session) uncacheReadersOf(name string) {
 
 func (s *Session) uncache(st *ast.Uncache) error {
 	if st.Name == "" {
-		s.dropCaches(catalog{s}.TableNames()...)
+		s.dropCaches(s.TableNames()...)
 		return nil
 	}
 	if _, err := s.mustLookUp(st.Name); err != nil && !st.IfExists {
@@ -120,7 +120,7 @@ func (s *Session) uncache(st *ast.Uncache) error {
 // dropCaches returns those of the names that were cached.
 func (s *Session) dropCaches(names ...string) (dropped []string) {
 	for _, name := range names {
-		if t := s.lookUp(name); t != nil && t.held != nil && (t.external != nil || t.view != nil) {
+		if t := s.lookUp(name); t != nil && t.isCached() {
 			s.define(name, &table{name: t.name, external: t.external, view: t.view})
 			dropped = append(dropped, name)
 		}
@@ -130,7 +130,7 @@ func (s *Session) dropCaches(names ...string) (dropped []string) {
 
 // RefreshCaches reads every cached table again after a write, which any of them may depend on.
 func (s *Session) RefreshCaches(ctx context.Context) error {
-	for _, name := range s.dropCaches(catalog{s}.TableNames()...) {
+	for _, name := range s.dropCaches(s.TableNames()...) {
 		if err := s.cache(ctx, &ast.Cache{Name: name}); err != nil {
 			return err
 		}

@@ -32,6 +32,9 @@ type heldRows struct {
 	reads map[string]bool // the keys of the tables, views and functions that cached rows come from
 }
 
+// isCached is false for a memory sink, whose held rows are all that it has.
+func (t *table) isCached() bool { return t.held != nil && (t.external != nil || t.view != nil) }
+
 func (t *table) release() {
 	if t.held != nil {
 		t.held.Release()
@@ -119,12 +122,6 @@ func (c catalog) Path(ctx context.Context, format, path string, options map[stri
 	return c.Resolve(ctx, plan.Table{Format: format, Options: all})
 }
 
-func (c catalog) TableNames() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Sorted(maps.Keys(c.tables))
-}
-
 func (c catalog) Function(name string) *ast.CreateFunction {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -141,12 +138,7 @@ func (c catalog) Variable(name string) *expr.Expr {
 }
 
 // Run serves recursive queries, whose steps the analyzer evaluates.
-func (c catalog) Run(ctx context.Context, query plan.Node) (rows [][]any, err error) {
+func (c catalog) Run(ctx context.Context, query plan.Node) ([][]any, error) {
 	batches, err := c.engine.Collect(ctx, query, c.Conf())
-	for _, b := range batches {
-		for i := range b.Rows {
-			rows = append(rows, b.Row(i))
-		}
-	}
-	return rows, err
+	return ValuesOf(batches...), err
 }

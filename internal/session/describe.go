@@ -15,7 +15,6 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/stream"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 // The statements that tell of queries, tables and functions.
@@ -100,14 +99,14 @@ func (s *Session) showTables(st *ast.ShowTables) *Rows {
 		schema[1].Name = "viewName"
 	}
 	var rows [][]any
-	for _, name := range Matching(st.Pattern, catalog{s}.TableNames()) {
+	for _, name := range Matching(st.Pattern, s.TableNames()) {
 		if t := s.lookUp(name); t != nil && t.external == nil {
 			rows = append(rows, []any{"", name, true})
 		} else if t != nil && !st.Views {
 			rows = append(rows, []any{"default", name, false})
 		}
 	}
-	return &Rows{Schema: schema, Batches: []*vector.Batch{vector.BatchOf(types.OfFields(schema), rows...)}}
+	return NewRows(schema, rows...)
 }
 
 func (s *Session) showFunctions(st *ast.ShowFunctions) *Rows {

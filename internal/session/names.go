@@ -45,13 +45,17 @@ func (s *Session) Table(name string) (info TableInfo, found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return TableInfo{
-		Name: t.name, External: t.external, Cached: t.held != nil && (t.external != nil || t.view != nil),
+		Name: t.name, External: t.external, Cached: t.isCached(),
 		Scratch: t.external != nil && s.scratch != "" && strings.HasPrefix(t.external.Options["path"], s.scratch),
 	}, true
 }
 
 // TableNames returns the session's own names, in order.
-func (s *Session) TableNames() []string { return catalog{s}.TableNames() }
+func (s *Session) TableNames() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.tables))
+}
 
 // FunctionNames returns, in order, the names in a scope of SHOW FUNCTIONS.
 func (s *Session) FunctionNames(scope string) (names []string) {

@@ -107,12 +107,26 @@ func (s *Session) Collect(ctx context.Context, query ast.Relation) (*Rows, error
 	return &Rows{Schema: expr.Fields(analyzed.Output()), Batches: batches}, nil
 }
 
+// NewRows returns a result of rows that are at hand.
+func NewRows(schema []types.Field, rows ...[]any) *Rows {
+	return &Rows{Schema: schema, Batches: []*vector.Batch{vector.BatchOf(types.OfFields(schema), rows...)}}
+}
+
 // TextRows returns a result whose columns are all strings.
 func TextRows(columns []string, rows ...[]any) *Rows {
-	out := &Rows{}
+	var schema []types.Field
 	for _, name := range columns {
-		out.Schema = append(out.Schema, types.Field{Name: name, Type: types.String})
+		schema = append(schema, types.Field{Name: name, Type: types.String})
 	}
-	out.Batches = []*vector.Batch{vector.BatchOf(types.OfFields(out.Schema), rows...)}
-	return out
+	return NewRows(schema, rows...)
+}
+
+// ValuesOf returns the rows of batches, each as its values.
+func ValuesOf(batches ...*vector.Batch) (rows [][]any) {
+	for _, b := range batches {
+		for i := range b.Rows {
+			rows = append(rows, b.Row(i))
+		}
+	}
+	return rows
 }

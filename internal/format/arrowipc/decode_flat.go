@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/decimal"
 	"github.com/gnista-io/gnista/internal/sql/types"
 	"github.com/gnista-io/gnista/internal/vector"
@@ -55,7 +56,7 @@ func decodeFlat(a arrow.Array, t *types.Type, nulls []bool) (*vector.Vector, err
 	case *array.Date32:
 		return fill(f, t.Kind == types.KindDate, func(i int) (int32, bool) { return int32(a.Value(i)), true })
 	case *array.Date64:
-		return fill(f, t.Kind == types.KindDate, func(i int) (int32, bool) { return exactly[int32](floorDivide(int64(a.Value(i)), millisPerDay)) })
+		return fill(f, t.Kind == types.KindDate, func(i int) (int32, bool) { return exactly[int32](datetime.FloorDiv(int64(a.Value(i)), millisPerDay)) })
 	case *array.Timestamp:
 		return micros(f, t.IsTimestamp(), a.Values(), a.DataType().(*arrow.TimestampType).Unit)
 	case *array.Duration:
@@ -119,15 +120,8 @@ func numbers[T number](f flat, values []T) (*vector.Vector, error) {
 
 func micros[T ~int64](f flat, suits bool, values []T, unit arrow.TimeUnit) (*vector.Vector, error) {
 	if unit == arrow.Nanosecond {
-		return fill(f, suits, func(i int) (int64, bool) { return floorDivide(int64(values[i]), 1000), true })
+		return fill(f, suits, func(i int) (int64, bool) { return datetime.FloorDiv(int64(values[i]), 1000), true })
 	}
 	factor := unit.Multiplier().Microseconds()
 	return fill(f, suits, func(i int) (int64, bool) { return multiply(int64(values[i]), factor) })
-}
-
-func floorDivide(n, divisor int64) int64 {
-	if n%divisor < 0 {
-		return n/divisor - 1
-	}
-	return n / divisor
 }

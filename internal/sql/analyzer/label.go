@@ -174,7 +174,7 @@ func (b *binder) callLabel(c *ast.Call) string {
 	case trimSides[name] != "" && len(args) == 2:
 		return "TRIM(" + trimSides[name] + " " + args[0] + " FROM " + args[1] + ")"
 	case name == "when":
-		return caseLabel(args)
+		return expr.SpellCase(args)
 	case len(args) == 1 && slices.Contains(castFunctions, name):
 		return args[0]
 	case name == "log" && len(args) == 1:
@@ -189,17 +189,6 @@ func (b *binder) callLabel(c *ast.Call) string {
 		return name + "(DISTINCT " + strings.Join(args, ", ") + ")" + b.filterLabel(c)
 	}
 	return name + "(" + strings.Join(args, ", ") + ")" + b.filterLabel(c)
-}
-
-func caseLabel(args []string) string {
-	text := []byte("CASE")
-	for ; len(args) > 1; args = args[2:] {
-		text = fmt.Appendf(text, " WHEN %s THEN %s", args[0], args[1])
-	}
-	if len(args) == 1 {
-		text = fmt.Appendf(text, " ELSE %s", args[0])
-	}
-	return string(text) + " END"
 }
 
 func (b *binder) filterLabel(c *ast.Call) string {

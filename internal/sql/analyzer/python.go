@@ -56,7 +56,7 @@ func (a *analyzer) pythonColumns(f *pycode.Func) []expr.Column {
 	if f.Returns.Kind != types.KindStruct {
 		a.fail("DATATYPE_MISMATCH", "%s gives rows, so its schema must be a struct, not %s.", f.Name, f.Returns.SQL())
 	}
-	return mapSlice(f.Returns.Fields, func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
+	return plan.NewColumns(f.Returns.Fields)
 }
 
 func (a *analyzer) pythonGroups(n *ast.PythonGroups, s scope) relation {

@@ -69,7 +69,7 @@ func (a *analyzer) catalogTable(parts []string, n *ast.Table) plan.Node {
 }
 
 func scan(table *plan.Table, streaming bool) plan.Node {
-	columns := mapSlice(slices.Concat(table.Schema, table.Metadata), func(f types.Field) expr.Column { return plan.NewColumn(f.Name, f.Type) })
+	columns := plan.NewColumns(slices.Concat(table.Schema, table.Metadata))
 	return &plan.Scan{Table: table, Streaming: streaming, Columns: columns}
 }
 

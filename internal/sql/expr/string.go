@@ -40,7 +40,7 @@ func (e *Expr) String() string {
 	case name == "IN":
 		return fmt.Sprintf("(%s IN (%s))", e.Args[0], Join(e.Args[1:]))
 	case name == "WHEN":
-		return spellCase(e.Args)
+		return SpellCase(e.Args)
 	case name == "GETITEM":
 		return fmt.Sprintf("%s[%s]", e.Args[0], e.Args[1])
 	case name == "GETFIELD" && e.Args[0].Type.Kind == types.KindStruct:
@@ -76,7 +76,8 @@ func Join(exprs []*Expr) string {
 	return strings.Join(parts, ", ")
 }
 
-func spellCase(args []*Expr) string {
+// SpellCase spells a CASE from pairs of a condition and a value, and perhaps a last value for ELSE.
+func SpellCase[T string | *Expr](args []T) string {
 	text := []byte("CASE")
 	for ; len(args) > 1; args = args[2:] {
 		text = fmt.Appendf(text, " WHEN %s THEN %s", args[0], args[1])

@@ -15,6 +15,11 @@ func NewColumn(name string, t *types.Type) expr.Column {
 	return expr.Column{ID: expr.ColumnID(lastColumn.Add(1)), Name: name, Type: t}
 }
 
+// NewColumns returns a new column for each field.
+func NewColumns(fields []types.Field) []expr.Column {
+	return mapSlice(fields, func(f types.Field) expr.Column { return NewColumn(f.Name, f.Type) })
+}
+
 // Pass returns the terms of a Project that hands columns on as they are.
 func Pass(columns []expr.Column) []Named {
 	return mapSlice(columns, func(c expr.Column) Named { return Named{Column: c, Expr: c.Ref()} })
