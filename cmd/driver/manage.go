@@ -71,11 +71,16 @@ func (f *clusterFlags) connect(command *cobra.Command, use func(context.Context,
 	return use(ctx, c)
 }
 
+// describe asks for one application or, with an empty id, for the whole cluster.
+func (c *connection) describe(ctx context.Context, id string) (ledger.Overview, error) {
+	return standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{Application: id})
+}
+
 func (c *connection) application(ctx context.Context, id string) (view ledger.ApplicationView, err error) {
 	if err := ledger.CheckID(id); err != nil {
 		return view, err
 	}
-	o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{Application: id})
+	o, err := c.describe(ctx, id)
 	if err != nil || len(o.Applications) != 1 {
 		return view, cmp.Or(err, ledger.Unknown(id))
 	}
@@ -94,7 +99,7 @@ func clusterCommand(use, short string, args cobra.PositionalArgs, run func(conte
 
 func listCommand() *cobra.Command {
 	return clusterCommand("list", "List a cluster's applications", cobra.NoArgs, func(ctx context.Context, c *connection, _ []string) error {
-		o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+		o, err := c.describe(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -112,7 +117,7 @@ func statusCommand() *cobra.Command {
 			}
 			return c.print(view, applicationTable(view), processTable(view), noteTable(view))
 		}
-		o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+		o, err := c.describe(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -158,7 +163,7 @@ func quorumCommand() *cobra.Command {
 
 // checkMember finds a misspelt address, which the masters cannot tell from a request that is repeated.
 func (c *connection) checkMember(ctx context.Context, address string) error {
-	o, err := standalone.Call[ledger.Overview](ctx, c.Client, answerPatience, endpoint.Describe{})
+	o, err := c.describe(ctx, "")
 	if err == nil && !slices.ContainsFunc(o.Members, func(m ledger.MemberView) bool { return m.Address == address }) {
 		return fmt.Errorf("%s is not a member: `driver status` lists those that are", address)
 	}

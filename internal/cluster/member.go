@@ -248,23 +248,31 @@ func (d *driver) await(ctx context.Context, check func() (done bool, err error))
 
 func (d *driver) awaitExecutors(ctx context.Context, n int) error {
 	return d.await(ctx, func() (bool, error) {
-		ready := 0
-		for _, m := range d.members {
-			if m.ready {
-				ready++
-			}
-		}
+		ready, _ := d.capacity()
 		return ready >= n, d.unusable
 	})
 }
 
-func (d *driver) cores() (total int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// capacity counts the executors that are ready, and their cores. The caller holds d.mu.
+func (d *driver) capacity() (executors, cores int) {
 	for _, m := range d.members {
 		if m.ready {
-			total += m.cores
+			executors, cores = executors+1, cores+m.cores
 		}
 	}
-	return total
+	return executors, cores
+}
+
+func (d *driver) countReady() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	executors, _ := d.capacity()
+	return executors
+}
+
+func (d *driver) cores() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, cores := d.capacity()
+	return cores
 }

@@ -69,17 +69,6 @@ func (d *driver) executorStatuses() any {
 	return all
 }
 
-func (d *driver) countReady() (n int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, m := range d.members {
-		if m.ready {
-			n++
-		}
-	}
-	return n
-}
-
 func (d *driver) startUI() (err error) {
 	if !conf.UIEnabled.Get(d.conf) {
 		return nil
