@@ -2,8 +2,14 @@ package connector
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
 
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/storage"
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
@@ -71,4 +77,19 @@ type Sink interface {
 // DriverSink takes each batch's rows before the batch commits.
 type DriverSink interface {
 	AddBatch(ctx context.Context, batch int64, rows []*vector.Batch) error
+}
+
+// StagedUpTo returns what a staging folder holds of the epochs up to one, for a Sweep. Names there start with their epoch and a dash.
+func StagedUpTo(ctx context.Context, files storage.FS, staging string, epoch int64) (found []storage.Info, err error) {
+	staged, err := files.List(ctx, staging)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, f := range staged {
+		prefix, _, _ := strings.Cut(path.Base(f.Path), "-")
+		if its, bad := strconv.ParseInt(prefix, 10, 64); bad == nil && its <= epoch {
+			found = append(found, f)
+		}
+	}
+	return found, err
 }

@@ -52,16 +52,7 @@ func (s *sink) AddBatch(_ context.Context, batch int64, rows []*vector.Batch) er
 	if strings.EqualFold(s.options.String("format"), "table") {
 		return s.printTable(batch, rows)
 	}
-	printer, err := NewPrinter(s.env.Stdout, "json", s.schema, s.env.Conf)
-	if err != nil {
-		return err
-	}
-	for _, part := range rows {
-		if err := printer.Write(part); err != nil {
-			return err
-		}
-	}
-	return printer.Close()
+	return Print(s.env.Stdout, "json", s.schema, rows, s.env.Conf)
 }
 
 func (s *sink) printTable(batch int64, rows []*vector.Batch) error {

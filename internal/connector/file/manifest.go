@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,9 +124,10 @@ func (m *manifestReader) published(ctx context.Context) ([]entry, error) {
 		if err != nil {
 			return nil, err
 		}
+		at := "the manifest record " + m.pathOf(m.next)
 		for _, e := range r.Files {
-			if !filepath.IsLocal(string(e.Path)) {
-				return nil, fmt.Errorf("the manifest record %s names %s, which is outside its folder", m.pathOf(m.next), e.Path)
+			if err := checkInside(at, e.Path); err != nil {
+				return nil, err
 			}
 			e.Path = storedPath(storage.Join(m.dir, string(e.Path)))
 			m.files = append(m.files, e)

@@ -2,12 +2,8 @@ package file
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"path"
-	"strconv"
-	"strings"
 
+	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/storage"
 )
 
@@ -24,21 +20,6 @@ type stage interface {
 	reveal(ctx context.Context, files []pendingFile) error
 	// sweep removes all that is pending, up to an epoch.
 	sweep(ctx context.Context, epoch int64) error
-}
-
-// stagedUpTo returns what a staging folder holds of the epochs up to one.
-func stagedUpTo(ctx context.Context, files storage.FS, staging string, epoch int64) (found []storage.Info, err error) {
-	staged, err := files.List(ctx, staging)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, f := range staged {
-		prefix, _, _ := strings.Cut(path.Base(f.Path), "-")
-		if its, bad := strconv.ParseInt(prefix, 10, 64); bad == nil && its <= epoch {
-			found = append(found, f)
-		}
-	}
-	return found, err
 }
 
 // diskStage writes files in the staging folder, and renames them.
@@ -64,7 +45,7 @@ func (s diskStage) reveal(ctx context.Context, files []pendingFile) error {
 }
 
 func (s diskStage) sweep(ctx context.Context, epoch int64) error {
-	staged, err := stagedUpTo(ctx, s.fs, s.staging, epoch)
+	staged, err := connector.StagedUpTo(ctx, s.fs, s.staging, epoch)
 	for _, f := range staged {
 		if err == nil {
 			err = s.fs.Remove(ctx, f.Path)

@@ -2,16 +2,15 @@ package file
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gnista-io/gnista/internal/conf"
+	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/storage"
 	"github.com/gnista-io/gnista/internal/storage/s3"
 )
@@ -58,29 +57,6 @@ func inParallel[T any](ctx context.Context, s uploadStage, items []T, act func(c
 		return err
 	}
 	return ctx.Err()
-}
-
-func writeJSON(ctx context.Context, files storage.FS, path string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return storage.WriteFile(ctx, files, path, data)
-}
-
-func readJSON(ctx context.Context, files storage.FS, path string, into interface{ version() int }) error {
-	data, err := storage.ReadFile(ctx, files, path)
-	if err != nil {
-		return err
-	}
-	return decode(path, data, into)
-}
-
-func checkInside(record string, relative storedPath) error {
-	if !filepath.IsLocal(string(relative)) {
-		return fmt.Errorf("%s names %s, which is outside its folder", record, relative)
-	}
-	return nil
 }
 
 func (s uploadStage) create(ctx context.Context, f *pendingFile) (storage.Writer, error) {
@@ -197,7 +173,7 @@ func (s uploadStage) reveal(ctx context.Context, files []pendingFile) error {
 
 // eachNote passes over a note that goes while it looks. visit is called from several goroutines.
 func (s uploadStage) eachNote(ctx context.Context, epoch int64, visit func(context.Context, storage.Info, uploadNote) error) error {
-	notes, err := stagedUpTo(ctx, s, s.staging, epoch)
+	notes, err := connector.StagedUpTo(ctx, s, s.staging, epoch)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,15 @@
 package file
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gnista-io/gnista/internal/storage"
 )
 
 // storedVersion is in all that this package stores: ranges, snapshots, pending output and manifests.
@@ -53,4 +57,27 @@ func (p *storedPath) UnmarshalText(text []byte) (err error) {
 	}
 	*p = storedPath(plain)
 	return err
+}
+
+func writeJSON(ctx context.Context, files storage.FS, path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(ctx, files, path, data)
+}
+
+func readJSON(ctx context.Context, files storage.FS, path string, into interface{ version() int }) error {
+	data, err := storage.ReadFile(ctx, files, path)
+	if err != nil {
+		return err
+	}
+	return decode(path, data, into)
+}
+
+func checkInside(record string, relative storedPath) error {
+	if !filepath.IsLocal(string(relative)) {
+		return fmt.Errorf("%s names %s, which is outside its folder", record, relative)
+	}
+	return nil
 }

@@ -17,8 +17,8 @@ func (s *stream) Import(read, unclaimed sparkmeta.Position) {
 	if at := strings.Index(root, "://"); at >= 0 {
 		scheme, root = root[:at], root[at:]
 	}
-	if glob := strings.IndexAny(root, globCharacters); glob >= 0 {
-		root = root[:strings.LastIndexByte(root[:glob], '/')]
+	if isGlob(root) {
+		root = fixedFolder(root)
 	}
 	for name, millis := range read.Files {
 		if rest := name[max(strings.Index(name, "://"), 0):]; strings.HasPrefix(rest+"/", strings.TrimSuffix(root, "/")+"/") {

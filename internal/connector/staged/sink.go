@@ -14,9 +14,6 @@ import (
 	"io/fs"
 	"iter"
 	"os"
-	"path"
-	"strconv"
-	"strings"
 
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/remote"
@@ -219,13 +216,9 @@ func damaged(what string, cause error) error {
 }
 
 func (s *sink) Sweep(ctx context.Context) error {
-	found, err := s.fs.List(ctx, s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	found, err := connector.StagedUpTo(ctx, s.fs, s.dir, s.target.Epoch)
 	for _, f := range found {
-		prefix, _, _ := strings.Cut(path.Base(f.Path), "-")
-		if epoch, notOurs := strconv.ParseInt(prefix, 10, 64); err == nil && notOurs == nil && epoch <= s.target.Epoch {
+		if err == nil {
 			err = s.fs.Remove(ctx, f.Path)
 		}
 	}
