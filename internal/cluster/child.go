@@ -1,20 +1,16 @@
 package cluster
 
 import (
-	"bufio"
 	"context"
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,8 +27,6 @@ const (
 	childFlag = standalone.ExecutorFlag
 	// relaunchPause is the wait after a launch that failed, times the number of such in a row.
 	relaunchPause = 25 * time.Millisecond
-	// maxLogLineBytes is the longest line of a child's log that is passed on as a record.
-	maxLogLineBytes = 64 << 10
 )
 
 // canBeExecutor says that main calls RunExecutorIfAsked. A child of a program that does not would
@@ -187,35 +181,4 @@ func (l *launcher) watch(m *member, exited <-chan struct{}) error {
 		}
 		return nil
 	}
-}
-
-// relay passes a child's log records to the driver's logger, and whatever else it prints to
-// standard error: standard output is for rows.
-func relay(output io.Reader, log *slog.Logger) {
-	lines := bufio.NewReaderSize(output, maxLogLineBytes)
-	for {
-		line, err := lines.ReadSlice('\n')
-		if len(line) > 0 && !relayRecord(line, log) {
-			os.Stderr.Write(line)
-		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return
-		}
-	}
-}
-
-func relayRecord(line []byte, log *slog.Logger) bool {
-	var record map[string]any
-	var level slog.Level
-	if json.Unmarshal(line, &record) != nil || level.UnmarshalText(fmt.Append(nil, record[slog.LevelKey])) != nil {
-		return false
-	}
-	var attrs []slog.Attr
-	for _, key := range slices.Sorted(maps.Keys(record)) {
-		if key != slog.TimeKey && key != slog.LevelKey && key != slog.MessageKey {
-			attrs = append(attrs, slog.Any(key, record[key]))
-		}
-	}
-	log.LogAttrs(context.Background(), level, fmt.Sprint(record[slog.MessageKey]), attrs...)
-	return true
 }

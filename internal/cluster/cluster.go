@@ -148,19 +148,6 @@ func (c *Cluster) URL() string {
 	return c.driver.env.Ref(c.driver.env.Address(), endpoint.DriverEndpoint).String()
 }
 
-// BroadcastID names data that every task may read. It is never 0.
-type BroadcastID int64
-
-// Broadcast offers data to tasks until Unbroadcast. The caller must not change it.
-func (c *Cluster) Broadcast(data []byte) BroadcastID { return c.driver.broadcast(data) }
-
-// Unbroadcast frees a broadcast everywhere.
-func (c *Cluster) Unbroadcast(id BroadcastID) {
-	c.driver.mu.Lock()
-	defer c.driver.mu.Unlock()
-	c.driver.unbroadcast(id)
-}
-
 // ForgetAffinity drops the placement of a Stage.Affinity that no further job will use.
 func (c *Cluster) ForgetAffinity(name string) {
 	c.driver.mu.Lock()

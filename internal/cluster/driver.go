@@ -271,27 +271,6 @@ func (d *driver) home(affinity string, index int) scheduler.ExecutorID {
 	return d.scheduler.Home(affinity, index)
 }
 
-func (id BroadcastID) blockName() string { return "broadcast_" + strconv.FormatInt(int64(id), 10) }
-
-func (d *driver) broadcast(data []byte) BroadcastID {
-	id := BroadcastID(d.lastBroadcast.Add(1))
-	if err := d.blocks.Put(id.blockName(), Bytes(data)); err != nil {
-		d.log.Warn("a broadcast stays in memory, over the budget", "error", err)
-		d.blocks.Pin(id.blockName(), Bytes(data))
-	}
-	return id
-}
-
-// unbroadcast is called with d.mu held.
-func (d *driver) unbroadcast(id BroadcastID) {
-	d.blocks.Remove(id.blockName())
-	for _, m := range d.members {
-		if m.ready && d.remote {
-			d.post(m, m.slave, endpoint.RemoveBroadcast{ID: int64(id)})
-		}
-	}
-}
-
 // failAll ends every job, present and future, with cause. The caller holds d.mu.
 func (d *driver) failAll(cause error) {
 	d.unusable = cause

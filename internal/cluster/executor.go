@@ -232,53 +232,6 @@ func (x *executor) report(u endpoint.StatusUpdate) {
 	}
 }
 
-// broadcast returns a broadcast's data, fetching it from the driver the first time.
-func (x *executor) broadcast(ctx context.Context, id BroadcastID) ([]byte, error) {
-	b, err := x.blocks.Get(id.blockName())
-	if errors.Is(err, blockmanager.ErrNotFound) && x.transfer != nil {
-		select {
-		case r := <-x.fetches.DoChan(id.blockName(), func() (any, error) { return x.fetchBroadcast(id) }):
-			b, _ = r.Val.(Block)
-			err = r.Err
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read broadcast %d: %w", id, err)
-	}
-	return b.(Bytes), nil
-}
-
-func (x *executor) fetchBroadcast(id BroadcastID) (Block, error) {
-	name := id.blockName()
-	if b, err := x.blocks.Get(name); err == nil { // another fetch has just finished
-		return b, nil
-	}
-	x.mu.Lock()
-	x.broadcasts[id] = struct{}{}
-	x.mu.Unlock()
-	data, err := endpoint.FetchOne(x.ctx, x.at(endpoint.BlockManagerMaster), endpoint.FetchBlock{Name: name})
-	if err == nil {
-		err = x.blocks.Put(name, Bytes(data))
-	}
-	x.mu.Lock()
-	_, wanted := x.broadcasts[id]
-	x.mu.Unlock()
-	if err != nil || !wanted {
-		x.RemoveBroadcast(int64(id))
-	}
-	return Bytes(data), err
-}
-
-// RemoveBroadcast frees a broadcast.
-func (x *executor) RemoveBroadcast(id int64) {
-	x.mu.Lock()
-	delete(x.broadcasts, BroadcastID(id))
-	x.mu.Unlock()
-	x.blocks.Remove(BroadcastID(id).blockName())
-}
-
 // RemoveShuffles frees what a job has left.
 func (x *executor) RemoveShuffles(job scheduler.JobID) {
 	x.mu.Lock()

@@ -6,12 +6,10 @@
 package standalone
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -23,10 +21,6 @@ import (
 )
 
 const (
-	// Scheme begins the URL of a standalone cluster.
-	Scheme = "spark://"
-	// MaxMasters is well above the three or five of a quorum.
-	MaxMasters = 15
 	// searchPause is the wait between rounds of asking who leads.
 	searchPause = 50 * time.Millisecond
 	// refreshSpacing is below the time between heartbeats, so that each is followed by a look at the members.
@@ -34,42 +28,6 @@ const (
 	// probeTimeout is how long a master may take to say whether it leads before its connection is made anew.
 	probeTimeout = 2 * time.Second
 )
-
-// ParseAddress reads HOST:PORT, or a URL of one master.
-func ParseAddress(text string) (rpc.Address, error) {
-	_, address, err := rpc.ParseURI(Scheme + endpoint.Master + "@" + strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(text), Scheme), "/"))
-	if err != nil {
-		return address, fmt.Errorf("%q is not an address; use HOST:PORT", text)
-	}
-	return address, nil
-}
-
-// ParseMasters reads spark://HOST:PORT[,HOST:PORT...], in which the scheme may be left out or repeated.
-func ParseMasters(url string) (masters []rpc.Address, err error) {
-	for part := range strings.SplitSeq(url, ",") {
-		address, err := ParseAddress(part)
-		if err != nil || len(masters) == MaxMasters {
-			return nil, fmt.Errorf("master %q is not understood; use spark://HOST:PORT[,HOST:PORT...], with at most %d masters", url, MaxMasters)
-		}
-		if !slices.Contains(masters, address) {
-			masters = append(masters, address)
-		}
-	}
-	return masters, nil
-}
-
-// Reachable returns the address of a server that listens on bind, in a process that others know as host.
-func Reachable(bind, host string, port int) string {
-	if port == 0 {
-		return ""
-	}
-	if ip := net.ParseIP(bind); bind == "" {
-		host = "127.0.0.1"
-	} else if ip == nil || !ip.IsUnspecified() {
-		host = bind
-	}
-	return rpc.Address{Host: host, Port: port}.String()
-}
 
 // Client talks to whichever master leads. It is safe for concurrent use.
 type Client struct {
@@ -172,16 +130,6 @@ func Transient(err error) bool {
 	}, func(class error) bool { return errors.Is(err, class) })
 }
 
-// Sleep waits, and reports whether ctx has lasted.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // Masters returns the masters that were named and those that they have told of, the leader first.
 func (c *Client) Masters() []rpc.Address {
 	c.mu.Lock()
@@ -277,22 +225,4 @@ func (c *Client) probe(address rpc.Address) {
 		close(c.found)
 		c.found = make(chan struct{})
 	}
-}
-
-// Signal leaves a token in a channel with room for one.
-func Signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}
-
-// BeatSpacing returns the time between heartbeats under a lease, which is 0 while it is not known.
-func BeatSpacing(lease time.Duration) time.Duration {
-	return min(cmp.Or(lease, time.Second)/10, time.Second)
-}
-
-// BeatPatience returns how long one master is waited for: a part of the lease, so that another can be tried within it.
-func BeatPatience(lease time.Duration) time.Duration {
-	return min(cmp.Or(lease/4, probeTimeout), probeTimeout)
 }

@@ -146,5 +146,3 @@ func (t *table) splitSchema(schema []types.Field, partitionBy []string) (data, p
 func (t *table) isDeclaredPartition(name string) bool {
 	return slices.ContainsFunc(t.PartitionBy, func(p string) bool { return strings.EqualFold(p, name) })
 }
-
-func isGlob(path string) bool { return strings.ContainsAny(path, globCharacters) }

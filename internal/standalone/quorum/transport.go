@@ -3,14 +3,11 @@ package quorum
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/gnista-io/gnista/endpoint"
@@ -23,8 +20,6 @@ const (
 	// redeliverPause and redeliverFor shape the tries to bring entries to a member that is away.
 	redeliverPause = 100 * time.Millisecond
 	redeliverFor   = time.Minute
-	// repeatSpacing is how often one of Raft's complaints is logged.
-	repeatSpacing = 30 * time.Second
 )
 
 // installSnapshot carries a snapshot whole: the ledger's limits keep it within a message.
@@ -154,37 +149,4 @@ func (t *transport) SetHeartbeatHandler(handle func(raft.RPC)) {
 	if handle != nil {
 		t.heartbeat.Store(&handle)
 	}
-}
-
-func raftLogger(log *slog.Logger) hclog.Logger {
-	l := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
-	l.RegisterSink(&raftLog{log: log, said: map[string]time.Time{}})
-	return l
-}
-
-// raftLog passes on Raft's warnings, but not each of the many that a member's absence brings.
-type raftLog struct {
-	log  *slog.Logger
-	mu   sync.Mutex
-	said map[string]time.Time
-}
-
-func (r *raftLog) Accept(_ string, level hclog.Level, message string, args ...any) {
-	as := slog.LevelDebug
-	r.mu.Lock()
-	if level >= hclog.Warn && time.Since(r.said[message]) > repeatSpacing {
-		as, r.said[message] = slog.LevelWarn, time.Now()
-	}
-	r.mu.Unlock()
-	if !r.log.Enabled(context.Background(), as) {
-		return
-	}
-	texts := make([]any, len(args))
-	for i, arg := range args {
-		if format, ok := arg.(hclog.Format); ok {
-			arg = format[1:]
-		}
-		texts[i] = fmt.Sprint(arg)
-	}
-	r.log.Log(context.Background(), as, "raft: "+message, texts...)
 }
