@@ -45,7 +45,7 @@ var (
 	SpeculationQuantile = cluster.Float("spark.speculation.quantile", "0.9",
 		"The share of a stage's tasks that must have finished before any counts as slow.").Where(Between(0.0, 1.0))
 	SpeculationMultiplier = cluster.Float("spark.speculation.multiplier", "3",
-		"How many times their median time makes a task slow.").Where(Positive)
+		"A task is slow once it has run this many times the median of its stage's finished tasks.").Where(Positive)
 	SpeculationMinRuntime = cluster.Duration("spark.speculation.minTaskRuntime", "100ms",
 		"No task is slow before it has run so long.", time.Millisecond).Where(NotNegative)
 	ExcludeOnFailure = cluster.Bool("spark.excludeOnFailure.enabled", "true",
@@ -53,7 +53,7 @@ var (
 	ExcludeAfterTasks = cluster.Int("spark.excludeOnFailure.application.maxFailedTasksPerExecutor", "2",
 		"How many tasks must have failed on an executor, and then succeeded elsewhere, to exclude it.").Where(Positive)
 	ExcludeTimeout = cluster.Duration("spark.excludeOnFailure.timeout", "1h",
-		"How long such a failure counts, and how long an exclusion lasts.", time.Millisecond).Where(Positive)
+		"How long a task's failure counts against its executor, and how long an exclusion lasts.", time.Millisecond).Where(Positive)
 	KillExcluded = cluster.Bool("spark.excludeOnFailure.killExcludedExecutors", "true",
 		"Whether an excluded executor is replaced, unless it was started by hand. Spark's default is false.")
 )

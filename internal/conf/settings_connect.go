@@ -34,9 +34,9 @@ const pysparkArea Area = "PySpark's client"
 // What the client asks the server for, and acts on itself.
 var _ = []any{
 	pysparkArea.Int("spark.sql.session.localRelationCacheThreshold", "1048576", "From this many bytes, `createDataFrame` uploads its rows once, not with each request."),
-	pysparkArea.Int("spark.sql.session.localRelationChunkSizeRows", "10000", "The most rows in a chunk of such an upload."),
-	pysparkArea.Int("spark.sql.session.localRelationChunkSizeBytes", "16777216", "The most bytes in one."),
-	pysparkArea.Int("spark.sql.session.localRelationBatchOfChunksSizeBytes", "1073741824", "The most bytes of chunks in one call."),
+	pysparkArea.Int("spark.sql.session.localRelationChunkSizeRows", "10000", "The most rows in a chunk of an upload by `createDataFrame`."),
+	pysparkArea.Int("spark.sql.session.localRelationChunkSizeBytes", "16777216", "The most bytes in a chunk of an upload by `createDataFrame`."),
+	pysparkArea.Int("spark.sql.session.localRelationBatchOfChunksSizeBytes", "1073741824", "The most bytes of chunks that `createDataFrame` uploads in one call."),
 	pysparkArea.Bool("spark.sql.execution.pandas.convertToArrowArraySafely", "true", "Refuse a pandas value that overflows its type."),
 	pysparkArea.Bool("spark.sql.execution.pandas.inferPandasDictAsMap", "false", "A dict in a pandas column is a map, not a struct."),
 	pysparkArea.Enum("spark.sql.execution.pandas.structHandlingMode", "legacy", "What `toPandas` makes of a struct.", "legacy", "row", "dict"),
@@ -49,8 +49,8 @@ var _ = []any{
 	pysparkArea.Bool("spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled", "false", "A list's type is that of its first element."),
 	pysparkArea.Bool("spark.sql.pyspark.legacy.inferMapTypeFromFirstPair.enabled", "false", "A dict's type is that of its first pair."),
 	pysparkArea.Bool("spark.sql.repl.eagerEval.enabled", "false", "A DataFrame's `repr` shows its rows."),
-	pysparkArea.Int("spark.sql.repl.eagerEval.maxNumRows", "20", "How many."),
+	pysparkArea.Int("spark.sql.repl.eagerEval.maxNumRows", "20", "How many rows it shows."),
 	pysparkArea.Int("spark.sql.repl.eagerEval.truncate", "20", "The most characters of each cell there."),
 	pysparkArea.Bool("spark.sql.connect.serverStacktrace.enabled", "false", "Show the server's stack with an error. Gnista sends none."),
-	pysparkArea.Bool("spark.sql.pyspark.jvmStacktrace.enabled", "false", "The same, under its older name."),
+	pysparkArea.Bool("spark.sql.pyspark.jvmStacktrace.enabled", "false", "The older name of `spark.sql.connect.serverStacktrace.enabled`."),
 }

@@ -28,7 +28,7 @@ var (
 	RPCServerThreads = network.Int("spark.rpc.io.serverThreads", "",
 		"How many accepted connections may decode, encrypt or decrypt at once.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
 	RPCClientThreads = network.Int("spark.rpc.io.clientThreads", "",
-		"The same for the connections that this end opened.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
+		"How many connections that this end opened may decode, encrypt or decrypt at once.").Where(Between(0, 1<<16)).FallsBackTo(RPCThreads)
 	RPCDispatcherThreads = network.Int("spark.rpc.netty.dispatcher.numThreads", "0",
 		"How many handlers run at once. 0 is the number of cores, at least 2.").Where(Between(0, 1<<16))
 )

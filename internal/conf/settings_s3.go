@@ -31,7 +31,7 @@ var (
 
 	S3Retries       = s3Area.Int(s3Prefix+"retry.limit", "7", "How often a request is repeated after throttling, a 5xx or a broken connection.").Where(NotNegative)
 	S3RetryInterval = s3Area.Duration(s3Prefix+"retry.interval", "500ms",
-		"The wait before the first repeat. It doubles up to 16 times this.", time.Millisecond).Where(Positive)
+		"The wait before a request's first repeat. It doubles up to 16 times this.", time.Millisecond).Where(Positive)
 	S3Timeout = s3Area.Duration(s3Prefix+"connection.timeout", "200s",
 		"How long one request may take, plus a second for each 256 KiB that it carries.", time.Millisecond).Where(Positive)
 	S3ConnectTimeout = s3Area.Duration(s3Prefix+"connection.establish.timeout", "30s", "How long connecting may take.", time.Millisecond).Where(Positive)

@@ -58,7 +58,7 @@ var (
 	LogFileSize = daemonArea.Bytes("spark.executor.logs.rolling.maxSize", "16m",
 		"On workers: the size at which the stdout or stderr of a driver or executor goes on in a new file.", Byte).Where(Positive)
 	LogFiles = daemonArea.Int("spark.executor.logs.rolling.maxRetainedFiles", "4",
-		"On workers: how many full files are kept of each.").Where(NotNegative)
+		"On workers: how many full files are kept of a process's stdout, and of its stderr.").Where(NotNegative)
 	AppDataTTL = daemonArea.Duration("spark.worker.cleanup.appDataTtl", "7d",
 		"How long a worker keeps an application's folder, or the logs of a process, after its end.", time.Second).Where(NotNegative)
 	CleanupInterval = daemonArea.Duration("spark.worker.cleanup.interval", "30m",

@@ -27,9 +27,9 @@ var (
 	LocalRetainBatches = streamArea.Int("gnista.state.local.retention.batches", "2",
 		"A local copy that the current state no longer needs is deleted once it is this many batches old.").Where(NotNegative)
 	LocalRetainAge = streamArea.Duration("gnista.state.local.retention.age", "0",
-		"Such a copy is also deleted once it is this old; 0 for no limit.", time.Second).Where(NotNegative)
+		"A local copy that the current state no longer needs is deleted once it is this old; 0 for no limit.", time.Second).Where(NotNegative)
 	LocalRetainBytes = streamArea.Bytes("gnista.state.local.retention.bytes", "0",
-		"Such copies are also deleted, oldest first, while all of an operator's take more; 0 for no limit.", Byte).Where(NotNegative)
+		"Local copies that the current state no longer needs are deleted, oldest first, while all of an operator's take more; 0 for no limit.", Byte).Where(NotNegative)
 	AllowLoss = streamArea.Bool("gnista.streaming.allowLoss", "false",
 		"Let a changed query restart although it drops a source's position or an operator's state.")
 )

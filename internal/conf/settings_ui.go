@@ -9,9 +9,9 @@ var (
 	UIEnabled = monitoring.Bool("spark.ui.enabled", "true",
 		"Whether a driver and its executors serve pages, metrics and health checks.")
 	UIHost = monitoring.String("gnista.ui.host", "127.0.0.1",
-		"The address on which they are served.")
+		"The address on which a process serves its pages, metrics and health checks.")
 	UIPort = monitoring.Int("spark.ui.port", "4040",
-		"The driver's port for them; 0 takes a free one, as executors always do.").Where(Between(0, 65535))
+		"The port of the driver's pages; 0 takes a free one, as executors always do.").Where(Between(0, 65535))
 	PortMaxRetries = monitoring.Int("spark.port.maxRetries", "16",
 		"How many of the following ports are tried if `spark.ui.port` is taken, before a free one is.").Where(Between(0, 1000))
 	UIToken = monitoring.String("gnista.ui.token", "",
