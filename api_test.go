@@ -195,3 +195,18 @@ func executorPids(t *testing.T, s *gnista.Session) []string {
 	equal(t, len(pids), 2)
 	return pids
 }
+
+var digits = gnista.UDF3("digits", func(a, b, c int) (int, error) { return 100*a + 10*b + c, nil })
+
+func TestShorthandsForFunctions(t *testing.T) {
+	s := open(t, "local[2]")
+	numbers := s.Range(1, 5)
+	type summary struct {
+		Mean float64
+		Most int
+	}
+	wantRows(t, numbers.GroupBy().Agg(gnista.Avg(col("id")).As("mean"), gnista.Max(col("id")).As("most")), summary{2.5, 4})
+	wantRows(t, numbers.OrderBy(col("id")).Select(gnista.If(col("id").Lt(3), digits.Call(col("id"), 5, 7), 0)), 157, 257, 0, 0)
+	times := s.SQL("SELECT timestamp_seconds(at) AS ts FROM VALUES (0), (9), (20) AS t(at)")
+	wantRows(t, times.GroupBy(gnista.SessionWindow(col("ts"), 10*time.Second)).Agg(gnista.Count(col("*")).As("n")).OrderBy(col("n")).Select(col("n")), 1, 2)
+}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gnista-io/gnista"
 )
@@ -187,4 +188,19 @@ func TestAStopIsCleanAndAListenersPanicIsNotTheQuerys(t *testing.T) {
 	must(t, err)
 	<-running
 	must(t, q.Stop())
+}
+
+func TestTriggers(t *testing.T) {
+	s := open(t, "local[2]")
+	once, err := countTo(t, s, 5).WriteStream("noop").Trigger(gnista.Once()).Start(t.Context(), "")
+	must(t, err)
+	must(t, once.AwaitTermination(t.Context()))
+	equal(t, len(once.RecentProgress()), 1)
+	equal(t, once.LastProgress().NumInputRows, 10)
+
+	every, err := countTo(t, s, 5).WriteStream("noop").Trigger(gnista.Every(time.Millisecond)).Start(t.Context(), "")
+	must(t, err)
+	must(t, every.ProcessAllAvailable(t.Context()))
+	equal(t, every.LastProgress().BatchID, 2)
+	equal(t, every.Active(), true)
 }
