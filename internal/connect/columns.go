@@ -213,7 +213,7 @@ func (t *translator) reconcile(value ast.Expr, from, to *types.Type, name string
 		return call("map_from_arrays", t.reconcile(call("map_keys", value), types.Array(from.Key), types.Array(to.Key), name),
 			t.reconcile(call("map_values", value), types.Array(from.Elem), types.Array(to.Elem), name))
 	}
-	if _, err := function.StoreCast(expr.Literal(from, nil), to, t.settings()); err != nil {
+	if _, err := function.StoreCast(expr.Literal(from, nil), to); err != nil {
 		t.fail("INVALID_COLUMN_OR_FIELD_DATA_TYPE", "`%s` is %s, which does not fit %s. Cast it.", name, from.SQL(), to.SQL())
 	}
 	return cast(value, to)

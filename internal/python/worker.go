@@ -25,7 +25,7 @@ const WorkerCrashed = "WORKER_CRASHED"
 // kind is what makes two workers interchangeable.
 type kind struct{ interpreter, library string }
 
-// worker is a process that answers requests. One goroutine uses it at a time, but any may call kill.
+// worker is a process that answers requests. One goroutine uses it at a time, but any may call killGroup.
 type worker struct {
 	*process
 	kind    kind

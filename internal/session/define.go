@@ -123,7 +123,7 @@ func (s *Session) assignment(ctx context.Context, st *ast.SetVariable) (plan.Nod
 		if old == nil {
 			return nil, sqlerr.New("UNRESOLVED_VARIABLE", "There is no variable %s. DECLARE it first.", name)
 		}
-		value, err := function.StoreCast(query.Output()[i].Ref(), old.Type, expr.Settings{ANSI: true})
+		value, err := function.StoreCast(query.Output()[i].Ref(), old.Type)
 		if err != nil {
 			return nil, err
 		}

@@ -81,7 +81,7 @@ func (b *binder) bind(e ast.Expr) *expr.Expr {
 		return b.function(e)
 	case *ast.Cast:
 		if e.Try {
-			return b.placed(function.TryCast(b.bind(e.Value), e.To, b.settings))
+			return b.placed(function.TryCast(b.bind(e.Value), e.To))
 		}
 		return b.placed(function.Cast(b.bind(e.Value), e.To, b.settings))
 	case *ast.Extract:

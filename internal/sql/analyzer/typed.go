@@ -28,7 +28,7 @@ func (a *analyzer) cast(e *expr.Expr, to *types.Type) *expr.Expr {
 }
 
 func (a *analyzer) storeCast(e *expr.Expr, to *types.Type) *expr.Expr {
-	return a.placed(function.StoreCast(e, to, a.settings))
+	return a.placed(function.StoreCast(e, to))
 }
 
 // placed gives the place at hand to the calls that binding has just made.

@@ -121,7 +121,7 @@ func Cast(e *expr.Expr, to *types.Type, s expr.Settings) (*expr.Expr, error) {
 }
 
 // TryCast is TRY_CAST(e AS to), which is the same in both modes.
-func TryCast(e *expr.Expr, to *types.Type, _ expr.Settings) (*expr.Expr, error) {
+func TryCast(e *expr.Expr, to *types.Type) (*expr.Expr, error) {
 	if err := cast.Check(e, to, true); err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func TryCast(e *expr.Expr, to *types.Type, _ expr.Settings) (*expr.Expr, error) 
 }
 
 // StoreCast converts e for a column that INSERT fills. A value that does not fit is an error in both modes.
-func StoreCast(e *expr.Expr, to *types.Type, _ expr.Settings) (*expr.Expr, error) {
+func StoreCast(e *expr.Expr, to *types.Type) (*expr.Expr, error) {
 	if !cast.Storable(e.Type, to) {
 		return nil, sqlerr.New("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
 			"Cannot store %s, which is %s, in a column of %s. Add a CAST.", e, e.Type.SQL(), to.SQL())

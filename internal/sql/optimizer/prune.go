@@ -47,7 +47,7 @@ func prune(n plan.Node, wanted plan.ColumnSet) plan.Node {
 			maps.Copy(wanted, eventTimes(n.Input))
 		}
 	case *plan.Filter, *plan.Generate, *plan.Sort, *plan.Limit, *plan.Repartition, *plan.TimeWindow, *plan.SessionWindow, *plan.Observe:
-	default: // a node from elsewhere may read any column
+	default: // any other node, such as a stateful function, may read any column
 		return plan.MapInputs(n, func(in plan.Node) plan.Node { return exactly(prune(in, plan.SetOf(in.Output())), in.Output()) })
 	}
 	return pruneInputs(n, wanted)

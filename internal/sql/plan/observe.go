@@ -1,12 +1,8 @@
 package plan
 
 import (
-	"encoding/gob"
-
 	"github.com/gnista-io/gnista/internal/sql/expr"
 )
-
-func init() { gob.Register(&Observe{}) }
 
 // Observe passes its rows on, and aggregates them for a report beside the query's result.
 type Observe struct {

@@ -1,14 +1,10 @@
 package plan
 
 import (
-	"encoding/gob"
-
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
-
-func init() { gob.Register(&Process{}) }
 
 // TimeMode is the clock that a stateful function's timers follow.
 type TimeMode uint8

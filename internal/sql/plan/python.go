@@ -1,13 +1,9 @@
 package plan
 
 import (
-	"encoding/gob"
-
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
 )
-
-func init() { gob.Register(&PythonMap{}) }
 
 // PythonMap gives all rows of each partition to a Python function, and has the rows that this makes.
 // For a foreach sink it has the rows that were taken, without columns.

@@ -132,7 +132,7 @@ func (r rewriter) node(n Node) Node {
 	return n
 }
 
-// Rewritable is a node from outside this package that has expressions or makes columns.
+// Rewritable is a node that maps its own expressions and columns.
 type Rewritable interface {
 	// Rewrite returns a copy with each expression, and each column that the node makes, mapped.
 	Rewrite(expression func(*expr.Expr) *expr.Expr, column func(expr.Column) expr.Column) Node
