@@ -16,7 +16,7 @@ func (t *Task) aggregate(n *physical.Aggregate, emit Emit) error {
 	case n.State != nil:
 		return t.streamAggregate(n, emit)
 	}
-	return t.group(n, func(g *grouping) error {
+	return t.group(n, nil, func(g *grouping) error {
 		keys, err := g.table.Keys.Decode(expr.Types(n.Columns[:len(n.Keys)]))
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (g *grouping) add(b *vector.Batch) error {
 }
 
 // group aggregates the input of n, in as many pieces as memory demands. No key is in two.
-func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
+func (t *Task) group(n *physical.Aggregate, store *rowStore, done func(*grouping) error) error {
 	keysOf := t.aggregateKeyer(n)
 	input := keyedInput{rows: t.input(n.In[0]), columns: n.In[0].Output(), keys: keysOf, passing: len(n.Keys) == 0}
 	var whole *grouping
@@ -79,7 +79,7 @@ func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
 			return err
 		}
 	}
-	return t.byKey(func(pieces []stream) error {
+	return t.byKey(store, func(pieces []stream) error {
 		if whole != nil {
 			return done(whole)
 		}

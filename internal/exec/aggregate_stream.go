@@ -20,7 +20,7 @@ func (t *Task) streamAggregate(n *physical.Aggregate, emit Emit) error {
 		return emitInSlices(beside(keys, results), emit)
 	}
 	return t.withStore(n.State, n.In[0], keyColumns, func(s *rowStore) error {
-		if err := t.group(n, func(g *grouping) error { return t.storeGroups(n, s, g, emitGroups) }); err != nil {
+		if err := t.group(n, s, func(g *grouping) error { return t.storeGroups(n, s, g, emitGroups) }); err != nil {
 			return err
 		}
 		if t.Mode == connector.Update {

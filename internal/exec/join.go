@@ -24,7 +24,7 @@ func (t *Task) join(n *physical.Join, emit Emit) error {
 		}
 		return t.probe(n, m, t.input(n.In[0]), table.(*joinTable), emit)
 	}
-	return t.byKey(func(pieces []stream) error {
+	return t.byKey(nil, func(pieces []stream) error {
 		rows, err := collect(pieces[0], right)
 		if err != nil {
 			return err

@@ -58,7 +58,7 @@ func (t *Task) streamJoin(n *physical.StreamJoin, emit Emit) error {
 	return t.withStore(n.Sides[0], n.In[0], j.sides[0].columns, func(left *rowStore) error {
 		return t.withStore(n.Sides[1], n.In[1], j.sides[1].columns, func(right *rowStore) error {
 			j.sides[0].store, j.sides[1].store = left, right
-			if err := t.byKey(j.join, inputs...); err != nil {
+			if err := t.byKey(left, j.join, inputs...); err != nil {
 				return err
 			}
 			if err := j.emitExpired(0); err != nil {

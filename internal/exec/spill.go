@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	spillFanOut = 16
+	spillBits   = 4
+	spillFanOut = 1 << spillBits
 	// maxSpillDepth gives 4,096 pieces. What is still too large then is one key's rows, which no hash can part.
 	maxSpillDepth = 3
+	spillPieces   = 1 << (spillBits * maxSpillDepth)
 	// rowOverhead is about what an operator's hash table and work lists add to each row that it holds.
 	rowOverhead = 48
 )
@@ -78,13 +80,17 @@ type keyedInput struct {
 }
 
 // byKey calls work with the inputs cut into pieces that fit memory. All rows of a key, from every input, come
-// in one call and in their order. If all fits there is exactly one call.
-func (t *Task) byKey(work func(pieces []stream) error, inputs ...keyedInput) error {
-	return t.byKeyAtDepth(0, work, inputs)
+// in one call and in their order. If all fits there is exactly one call. With a store, the pieces come in its order.
+func (t *Task) byKey(store *rowStore, work func(pieces []stream) error, inputs ...keyedInput) error {
+	place := func(key []byte) int { return int(xxh3.HashSeed(key, 1) % spillPieces) } // not the hash that the shuffle has used
+	if store != nil {
+		place = store.Placer(spillPieces)
+	}
+	return t.byKeyAtDepth(0, place, work, inputs)
 }
 
-func (t *Task) byKeyAtDepth(depth int, work func([]stream) error, inputs []keyedInput) error {
-	g := &gatherer{task: t, depth: depth, inputs: inputs, held: make([][]*vector.Batch, len(inputs))}
+func (t *Task) byKeyAtDepth(depth int, place func(key []byte) int, work func([]stream) error, inputs []keyedInput) error {
+	g := &gatherer{task: t, depth: depth, place: place, inputs: inputs, held: make([][]*vector.Batch, len(inputs))}
 	defer g.close()
 	pieces := make([]stream, len(inputs))
 	for i, in := range inputs {
@@ -120,6 +126,7 @@ func drain(batches *[]*vector.Batch) stream {
 type gatherer struct {
 	task   *Task
 	depth  int
+	place  func(key []byte) int // in one of spillPieces
 	inputs []keyedInput
 
 	held      [][]*vector.Batch // by input
@@ -157,7 +164,8 @@ func (g *gatherer) spill(input int, b *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	return g.splitters[input].add(b, func(row int) int { return int(xxh3.HashSeed(keys.At(row), uint64(g.depth+1)) % spillFanOut) })
+	shift := spillBits * (maxSpillDepth - 1 - g.depth)
+	return g.splitters[input].add(b, func(row int) int { return g.place(keys.At(row)) >> shift % spillFanOut })
 }
 
 func (g *gatherer) workThroughFiles(work func([]stream) error) error {
@@ -178,7 +186,7 @@ func (g *gatherer) workThroughFiles(work func([]stream) error) error {
 		for i := range pieces {
 			pieces[i].rows = g.files[i][p].each
 		}
-		if err := g.task.byKeyAtDepth(depth, work, pieces); err != nil {
+		if err := g.task.byKeyAtDepth(depth, g.place, work, pieces); err != nil {
 			return err
 		}
 		for i := range pieces {

@@ -66,9 +66,21 @@ type filter struct {
 	words      []uint64
 }
 
-func newFilter(groups Groups, keys int64) filter {
-	words := uint64(keys*filterBitsPerKey/64 + 2)
-	return filter{groups.firstHash(), (groups.lastHash()-groups.firstHash())/words + 1, make([]uint64, words)}
+func wordsFor(keys int64) uint64 { return uint64(keys*filterBitsPerKey/64 + 2) }
+
+func newFilter(hashes span, keys int64) filter {
+	words := wordsFor(keys)
+	return filter{hashes.first, (hashes.last-hashes.first)/words + 1, make([]uint64, words)}
+}
+
+// extend has the filter reach up to a hash, unless it would then have far too many or too few words for its keys.
+func (f *filter) extend(last uint64, keys int64) bool {
+	at, wanted := (last-f.base)/f.step, wordsFor(keys)
+	if at > 2*wanted || at < wanted*2/3 {
+		return false
+	}
+	f.words = append(f.words, make([]uint64, max(int(at)+1-len(f.words), 0))...)
+	return true
 }
 
 func (f *filter) locate(hash uint64) (word *uint64, bits uint64) {

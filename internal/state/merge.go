@@ -16,14 +16,14 @@ type merger struct {
 func newMerger(layers []*layer) *merger {
 	m := &merger{}
 	for _, l := range layers {
-		m.cursors = append(m.cursors, &cursor{layer: l, block: -1})
+		m.cursors = append(m.cursors, &cursor{layer: l, owned: l.hashes(), block: -1})
 	}
 	return m
 }
 
 // mayHold is right when it says no, and reads no file.
 func (c *cursor) mayHold(hash uint64) bool {
-	return (!c.valid || c.entry.hash <= hash) && c.owns(hash) && c.index.filter.mayHold(hash)
+	return (!c.valid || c.entry.hash <= hash) && c.owned.has(hash) && c.index.filter.mayHold(hash)
 }
 
 func anyMayHold(cursors []*cursor, hash uint64) bool {
@@ -74,7 +74,7 @@ func (m *merger) allOf(leads func(*layer) bool, visit func(*Entry) error) error 
 	for _, c := range m.cursors {
 		if !leads(c.layer) {
 			others = append(others, c)
-		} else if err := c.seek(c.Groups.firstHash()); err != nil {
+		} else if err := c.seek(c.owned.first); err != nil {
 			return err
 		} else {
 			leaders = append(leaders, c)
@@ -94,7 +94,7 @@ func (m *merger) allOf(leads func(*layer) bool, visit func(*Entry) error) error 
 // visitHash visits the entries of c's hash, and goes on for as long as c is alone with its hashes, which is below next.
 func (m *merger) visitHash(c *cursor, next uint64, others []*cursor, visit func(*Entry) error) error {
 	alone := false
-	for c.valid && c.entry.hash < next && c.owns(c.entry.hash) && !anyMayHold(others, c.entry.hash) {
+	for c.valid && c.entry.hash < next && c.owned.has(c.entry.hash) && !anyMayHold(others, c.entry.hash) {
 		if alone = true; c.entry.Expiry > c.floor {
 			if err := visit(&c.entry); err != nil {
 				return err
@@ -119,7 +119,7 @@ func leastHashes(cursors []*cursor) (least *cursor, next uint64) {
 	next = math.MaxUint64
 	for _, c := range cursors {
 		switch hash := c.entry.hash; {
-		case !c.valid || !c.owns(hash):
+		case !c.valid || !c.owned.has(hash):
 		case least == nil:
 			least = c
 		case hash < least.entry.hash:

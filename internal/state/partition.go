@@ -1,12 +1,9 @@
 package state
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -146,106 +143,6 @@ func (p *partition) keepOnly(layers []*layer) {
 		}
 		p.free.Add(int64(len(f.data)))
 		delete(p.files, name)
-	}
-}
-
-// merge writes the entries of layers that expire after floor as one layer. With nothing older, deletions can go too.
-func (p *partition) merge(ctx context.Context, name string, layers []*layer, floor int64, oldest bool) (*layer, error) {
-	entries := int64(0)
-	for _, l := range layers {
-		entries += l.Entries
-	}
-	return p.build(ctx, name, entries, totalBytes(layers), func(visit func(*Entry) error) error {
-		return newMerger(layers).all(func(e *Entry) error {
-			if e.Expiry <= floor || e.deleted && oldest {
-				return nil
-			}
-			return visit(e)
-		})
-	})
-}
-
-// build makes a layer of at most so many entries and about so many bytes: in a file, or without a name in memory.
-func (p *partition) build(ctx context.Context, name string, entries, size int64, source func(func(*Entry) error) error) (*layer, error) {
-	out := &runOutput{ctx: ctx, files: p.FS, resident: name == "" || size <= min(maxResidentRun, p.free.Load())}
-	if name != "" {
-		out.path = storage.Join(p.Dir, name)
-	}
-	defer out.abort()
-	if out.resident {
-		out.memory.Grow(int(size))
-	}
-	w := newRunWriter(out, p.Groups, entries, p.IndexExpiry)
-	if err := source(w.add); err != nil {
-		return nil, err
-	}
-	built := &layer{runFile: &runFile{path: out.path}, floor: math.MinInt64}
-	if w.run.Entries == 0 {
-		return built, nil
-	}
-	if err := errors.Join(w.finish(), ctx.Err()); err != nil {
-		return nil, err
-	}
-	built.Run, built.index = w.run, w.index
-	built.File = name
-	if name == "" {
-		built.data = out.memory.Bytes()
-		return built, nil
-	}
-	err := out.close()
-	if err != nil {
-		return nil, err
-	}
-	if out.resident && p.reserve(built.Bytes) {
-		if built.data = out.memory.Bytes(); cap(built.data) > len(built.data)+len(built.data)/8 {
-			built.data = bytes.Clone(built.data)
-		}
-	} else if built.file, err = p.FS.Open(context.WithoutCancel(ctx), out.path); err != nil {
-		return nil, err
-	}
-	p.keep(name, built.runFile)
-	return built, nil
-}
-
-// runOutput sends a run to memory, to a file that is created at the first byte, or to both.
-type runOutput struct {
-	ctx      context.Context
-	files    storage.FS
-	path     string
-	resident bool
-
-	memory   bytes.Buffer
-	file     storage.Writer
-	buffered *bufio.Writer
-}
-
-func (o *runOutput) Write(data []byte) (n int, err error) {
-	if o.resident {
-		o.memory.Write(data)
-	}
-	if err := o.ctx.Err(); err != nil || o.path == "" {
-		return len(data), err
-	}
-	if o.buffered == nil {
-		file, err := o.files.Create(o.ctx, o.path)
-		if err != nil {
-			return 0, err
-		}
-		o.file, o.buffered = file, bufio.NewWriterSize(file, 16*blockBytes)
-	}
-	return o.buffered.Write(data)
-}
-
-func (o *runOutput) close() error {
-	if err := o.buffered.Flush(); err != nil {
-		return err
-	}
-	return o.file.Close()
-}
-
-func (o *runOutput) abort() {
-	if o.file != nil {
-		o.file.Abort()
 	}
 }
 

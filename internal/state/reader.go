@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sort"
 
 	"github.com/gnista-io/gnista/internal/storage"
@@ -114,7 +115,7 @@ func (l *layer) mostExpired(limit int64) (entries int64) {
 
 // appendExpired appends, as keys, the hashes of the entries that expire by limit.
 func (l *layer) appendExpired(hashes []pair, limit int64) ([]pair, error) {
-	after, until := orderedTime(l.floor), orderedTime(limit)
+	after, until, owned := orderedTime(l.floor), orderedTime(limit), l.hashes()
 	for _, b := range l.index.expiries {
 		if !l.mayExpire(b, limit) {
 			continue
@@ -125,7 +126,7 @@ func (l *layer) appendExpired(hashes []pair, limit int64) ([]pair, error) {
 		}
 		for ; len(data) >= 16; data = data[16:] {
 			expiry, hash := binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])
-			if expiry > after && expiry <= until && l.owns(hash) {
+			if expiry > after && expiry <= until && owned.has(hash) {
 				hashes = append(hashes, pair{key: hash})
 			}
 		}
@@ -153,13 +154,19 @@ func (l *layer) firstExpiryAfter(floor int64) (int64, error) {
 	return int64(orderedTime(int64(first))), nil
 }
 
-func (l *layer) owns(hash uint64) bool {
-	return hash >= l.Groups.firstHash() && hash <= l.Groups.lastHash()
+// hashes returns the range of the entries that count.
+func (l *layer) hashes() span {
+	blocks, owned := l.index.entries, l.Groups.hashes()
+	if len(blocks) == 0 {
+		return span{math.MaxUint64, 0}
+	}
+	return span{max(owned.first, blocks[0].first), min(owned.last, blocks[len(blocks)-1].last)}
 }
 
 // cursor moves forward through a layer.
 type cursor struct {
 	*layer
+	owned span
 	entry Entry
 	valid bool // entry is the current one
 	block int  // that holds it; -1 at the start

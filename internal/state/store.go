@@ -8,16 +8,11 @@ import (
 	"slices"
 
 	"github.com/gnista-io/gnista/internal/rowcodec"
-	"github.com/gnista-io/gnista/internal/vector"
 )
 
 const (
-	// maxOverlayBytes is what an attempt's writes may hold in memory before they go to a file.
-	maxOverlayBytes = 32 << 20
-	// ownFileBytes is where writes are many enough to be sorted straight into a file of their own.
-	ownFileBytes = 4 << 20
-	// maxOverlayLayers keeps reads quick for an operator that alternates them with writes.
-	maxOverlayLayers = 12
+	// maxUnsortedProbes is how many filters may be probed at random before it is quicker to sort the keys first.
+	maxUnsortedProbes = 3
 	// scanShare says that once one entry in so many expires, reading all is quicker than looking each up.
 	scanShare = 6
 	// maxCountedEntries are so few that counting the live ones costs a batch far less than its commit.
@@ -40,6 +35,7 @@ type Store struct {
 	files     int
 
 	stored  []*layer // in files, oldest first
+	growing *builder // newer, and not yet to be read; nil if there is an overlay
 	overlay []*layer // only in memory, and newer
 	writes  writes   // newer still
 }
@@ -56,6 +52,14 @@ func ParseFile(name string) (epoch, batch int64, ok bool) {
 func (s *Store) newFileName() string {
 	s.files++
 	return fmt.Sprintf("%d-%d-%d-%d.run", s.attempt.Epoch, s.attempt.Batch, s.attempt.ID, s.files)
+}
+
+// Placer returns a function that puts each prefix in one of so many pieces, by rising hash. An operator that works through
+// the pieces in order reads each stored run once, and writes a single one.
+func (s *Store) Placer(pieces int) func(prefix []byte) int {
+	owned := s.partition.Groups.hashes()
+	step := (owned.last-owned.first)/uint64(pieces) + 1
+	return func(prefix []byte) int { return int((Hash(prefix) - owned.first) / step % uint64(pieces)) }
 }
 
 // Put sets the value of key, whose first prefix bytes are its prefix.
@@ -76,21 +80,26 @@ func (s *Store) write(e Entry) error {
 	if s.writes.add(&e); s.writes.bytes < maxOverlayBytes {
 		return nil
 	}
-	return s.seal()
+	return s.seal(ownFileBytes)
 }
 
 // Scan visits the entries under each of some distinct prefixes: a prefix's together and by key, the
 // prefixes in no order. Writes made meanwhile are not seen.
 func (s *Store) Scan(prefixes *rowcodec.Rows, visit func(prefix int, e *Entry) error) error {
-	m, err := s.merger()
-	if err != nil || len(m.cursors) == 0 {
+	if entries, _ := s.size(); entries == 0 {
+		return nil
+	}
+	wanted, least := make([]pair, prefixes.Len()), uint64(math.MaxUint64)
+	for i := range wanted {
+		wanted[i] = pair{Hash(prefixes.At(i)), uint64(i)}
+		least = min(least, wanted[i].key)
+	}
+	m, err := s.merger(least)
+	if err != nil {
 		return err
 	}
-	var wanted []pair
-	for i := range prefixes.Len() {
-		if hash := Hash(prefixes.At(i)); anyMayHold(m.cursors, hash) {
-			wanted = append(vector.Room(wanted, 1), pair{hash, uint64(i)})
-		}
+	if len(m.cursors) <= maxUnsortedProbes { // so that absent keys need no sorting
+		wanted = slices.DeleteFunc(wanted, func(p pair) bool { return !anyMayHold(m.cursors, p.key) })
 	}
 	return lookupAll(m, wanted, func(p pair, e *Entry) error {
 		if !bytes.HasPrefix(e.Key, prefixes.At(int(p.value))) {
@@ -124,7 +133,7 @@ func lookupAll(m *merger, wanted []pair, visit func(pair, *Entry) error) (err er
 
 // All visits every entry.
 func (s *Store) All(visit func(*Entry) error) error {
-	m, err := s.merger()
+	m, err := s.merger(0)
 	if err != nil {
 		return err
 	}
@@ -138,7 +147,7 @@ func (s *Store) All(visit func(*Entry) error) error {
 
 // Expired visits the entries that expire by limit. The store must have IndexExpiry.
 func (s *Store) Expired(limit int64, visit func(*Entry) error) error {
-	m, err := s.merger()
+	m, err := s.merger(0)
 	if err != nil {
 		return err
 	}
@@ -170,75 +179,25 @@ func (s *Store) Expired(limit int64, visit func(*Entry) error) error {
 // Evict makes Finish drop every entry that expires by limit, at no cost for each.
 func (s *Store) Evict(limit int64) { s.floor = max(s.floor, limit) }
 
-func (s *Store) merger() (*merger, error) {
-	err := s.seal()
+// merger reads all that has been written with hashes from least on.
+func (s *Store) merger(least uint64) (*merger, error) {
+	err := s.seal(ownFileBytes)
+	if err == nil && s.growing != nil && !s.growing.isBefore(least) {
+		err = s.endGrowing()
+	}
 	return newMerger(slices.Concat(s.stored, s.overlay)), err
-}
-
-// seal sorts the newest writes into a layer.
-func (s *Store) seal() (err error) {
-	if s.writes.bytes == 0 || s.writes.bytes >= ownFileBytes && len(s.overlay) == 0 {
-		return s.sealToFile()
-	}
-	sealed, err := s.sortWrites("")
-	if err != nil {
-		return err
-	}
-	s.overlay = append(s.overlay, sealed)
-	switch {
-	case totalBytes(s.overlay) >= maxOverlayBytes:
-		return s.flush(len(s.stored), math.MinInt64)
-	case len(s.overlay) > maxOverlayLayers:
-		sealed, err = s.partition.merge(s.ctx, "", s.overlay, math.MinInt64, false)
-		s.overlay = []*layer{sealed}
-	}
-	return err
-}
-
-// sealToFile is seal for a store without an overlay.
-func (s *Store) sealToFile() error {
-	if s.writes.bytes == 0 {
-		return nil
-	}
-	sealed, err := s.sortWrites(s.newFileName())
-	if err == nil {
-		s.stored = append(slices.Clip(s.stored), sealed)
-	}
-	return err
-}
-
-func (s *Store) sortWrites(file string) (*layer, error) {
-	w := s.writes
-	s.writes = writes{}
-	entries := int64(len(w.order))
-	size := w.bytes + w.bytes/32 + 2*entries // with checksums and filter
-	if s.partition.IndexExpiry {
-		size += 16 * entries
-	}
-	return s.partition.build(s.ctx, file, entries, size, w.sorted)
-}
-
-// flush writes the overlay, merged with the stored layers from index from on, to one file.
-func (s *Store) flush(from int, floor int64) error {
-	inputs := slices.Concat(s.stored[from:], s.overlay)
-	written, err := s.partition.merge(s.ctx, s.newFileName(), inputs, floor, from == 0)
-	if err != nil {
-		return err
-	}
-	s.stored, s.overlay = s.stored[:from:from], nil
-	if written.Entries > 0 {
-		s.stored = append(s.stored, written)
-	}
-	return nil
 }
 
 // Finish makes the attempt's writes durable, and returns the version for a commit to name.
 func (s *Store) Finish() (Version, error) {
-	seal := s.seal
-	if len(s.overlay) == 0 && s.partition.inlineMergeFrom(s.stored) == len(s.stored) {
-		seal = s.sealToFile
+	fileBytes := int64(ownFileBytes)
+	if s.partition.inlineMergeFrom(s.stored) == len(s.stored) {
+		fileBytes = 0
 	}
-	if err := seal(); err != nil {
+	if err := s.seal(fileBytes); err != nil {
+		return Version{}, err
+	}
+	if err := s.endGrowing(); err != nil {
 		return Version{}, err
 	}
 	expired := func(l *layer) bool { return l.MaxExpiry <= s.floor }
@@ -281,6 +240,9 @@ func (s *Store) size() (entries int64, small bool) {
 	for _, l := range layers {
 		entries += l.Entries
 	}
+	if s.growing != nil {
+		return entries + s.growing.writer.run.Entries, false
+	}
 	return entries, entries <= maxCountedEntries && totalBytes(layers)+s.writes.bytes <= maxInlineMerge
 }
 
@@ -315,4 +277,9 @@ func (s *Store) Stale() (stale int64, err error) {
 }
 
 // Close ends the attempt, finished or not.
-func (s *Store) Close() { s.partition.unlock() }
+func (s *Store) Close() {
+	if s.growing != nil {
+		s.growing.out.abort()
+	}
+	s.partition.unlock()
+}

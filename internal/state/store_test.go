@@ -258,7 +258,7 @@ func TestEveryFlippedBitAndEveryCutIsFound(t *testing.T) {
 // Checksums would stop a fuzzer at the door, so these take what lies behind them.
 func FuzzParse(f *testing.F) {
 	f.Add(goldenRun(f))
-	f.Add((&index{entries: []block{{0, 9, 1, 2}}, filter: newFilter(Groups{0, 1}, 1)}).append(nil))
+	f.Add((&index{entries: []block{{0, 9, 1, 2}}, filter: newFilter(Groups{0, 1}.hashes(), 1)}).append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var e Entry
 		if rest, ok := e.parse(data); ok && len(rest)+len(e.Key)+len(e.Value) >= len(data) {

@@ -45,8 +45,18 @@ func GroupsOf(partition, partitions int) Groups {
 	return Groups{first(partition), first(partition + 1)}
 }
 
-func (g Groups) firstHash() uint64 { return uint64(g.From) << (64 - groupBits) }
-func (g Groups) lastHash() uint64  { return uint64(g.To)<<(64-groupBits) - 1 }
+func (g Groups) hashes() span {
+	return span{uint64(g.From) << (64 - groupBits), uint64(g.To)<<(64-groupBits) - 1}
+}
+
+// span is a range of hashes, with both its ends. It is empty if first is the greater.
+type span struct{ first, last uint64 }
+
+func (s span) has(hash uint64) bool { return hash >= s.first && hash <= s.last }
+
+func (s span) isSmallPartOf(whole span) bool {
+	return s.first <= s.last && s.last-s.first < (whole.last-whole.first)/2
+}
 
 // Run names a file, and the key groups of it that count.
 type Run struct {

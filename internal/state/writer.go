@@ -19,16 +19,15 @@ type runWriter struct {
 	index       index
 	run         Run
 	block       []byte
-	first, last uint64
+	first, last uint64 // hashes: of the block, and of the latest entry
 	expiries    []pair
 	err         error
 }
 
-// newRunWriter sizes the filter for at most so many entries.
-func newRunWriter(out io.Writer, groups Groups, entries int64, indexExpiry bool) *runWriter {
+func newRunWriter(out io.Writer, groups Groups, empty filter, indexExpiry bool) *runWriter {
 	return &runWriter{
 		out: out, indexExpiry: indexExpiry,
-		index: index{filter: newFilter(groups, entries)},
+		index: index{filter: empty},
 		run:   Run{Groups: groups, MaxExpiry: math.MinInt64},
 	}
 }
@@ -45,7 +44,7 @@ func (w *runWriter) add(e *Entry) error {
 		w.expiries = append(vector.Room(w.expiries, 1), pair{orderedTime(e.Expiry), e.hash})
 	}
 	if len(w.block) >= blockBytes {
-		w.endBlock(&w.index.entries)
+		w.endBlock(&w.index.entries, w.first, w.last)
 		if len(w.expiries) >= maxUnsortedExpiries {
 			w.writeExpiries()
 		}
@@ -53,10 +52,10 @@ func (w *runWriter) add(e *Entry) error {
 	return w.err
 }
 
-func (w *runWriter) endBlock(list *[]block) {
+func (w *runWriter) endBlock(list *[]block, first, last uint64) {
 	if len(w.block) > 0 {
 		w.block = appendChecksum(w.block)
-		*list = append(*list, block{uint64(w.run.Bytes), uint64(len(w.block)), w.first, w.last})
+		*list = append(*list, block{uint64(w.run.Bytes), uint64(len(w.block)), first, last})
 		w.write(w.block)
 		w.block = w.block[:0]
 	}
@@ -69,14 +68,14 @@ func (w *runWriter) writeExpiries() {
 		for _, p := range rest[:n] {
 			w.block = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(w.block, p.key), p.value)
 		}
-		w.first, w.last, rest = rest[0].key, rest[n-1].key, rest[n:]
-		w.endBlock(&w.index.expiries)
+		w.endBlock(&w.index.expiries, rest[0].key, rest[n-1].key)
+		rest = rest[n:]
 	}
 	w.expiries = w.expiries[:0]
 }
 
 func (w *runWriter) finish() error {
-	w.endBlock(&w.index.entries)
+	w.endBlock(&w.index.entries, w.first, w.last)
 	w.writeExpiries()
 	tail := appendChecksum(w.index.append(nil))
 	w.write(append(binary.LittleEndian.AppendUint64(tail, uint64(len(tail))), runMagic...))

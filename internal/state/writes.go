@@ -31,9 +31,19 @@ func (w *writes) add(e *Entry) {
 
 func (w *writes) at(p pair) []byte { return w.chunks[p.value>>32][uint32(p.value):] }
 
-// sorted visits the last write of each key, in the order of a run.
-func (w *writes) sorted(visit func(*Entry) error) error {
+// sort ends the writing. There must have been some.
+func (w *writes) sort(indexExpiry bool) stretch {
 	sortPairs(w.order)
+	entries := int64(len(w.order))
+	size := w.bytes + w.bytes/32 + 2*entries // with checksums and filter
+	if indexExpiry {
+		size += 16 * entries
+	}
+	return stretch{entries, size, span{w.order[0].key, w.order[entries-1].key}, w.each}
+}
+
+// each visits the last write of each key.
+func (w *writes) each(visit func(*Entry) error) error {
 	var same []Entry
 	for i, p := range w.order {
 		if i%touchAhead == 0 {

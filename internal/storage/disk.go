@@ -15,6 +15,9 @@ import (
 // TemporaryPrefix starts the name of a file that a crash inside PutIfAbsent has left. It is safe to remove.
 const TemporaryPrefix = ".put-"
 
+// writeBehindBytes is how much of a file gathers before the disk starts on it, so that the sync at its end has little to wait for.
+const writeBehindBytes = 2 << 20
+
 // disk is the local file system, or one that is mounted on every machine.
 type disk struct{}
 
@@ -129,11 +132,19 @@ func (disk) Rename(_ context.Context, moves []Move) error {
 }
 
 type diskWriter struct {
-	file  *os.File
-	ended bool
+	file             *os.File
+	written, started int64 // bytes, and those of them that are on their way to the disk
+	ended            bool
 }
 
-func (w *diskWriter) Write(data []byte) (int, error) { return w.file.Write(data) }
+func (w *diskWriter) Write(data []byte) (int, error) {
+	n, err := w.file.Write(data)
+	if w.written += int64(n); w.written-w.started >= writeBehindBytes {
+		startWriting(w.file, w.started, w.written-w.started)
+		w.started = w.written
+	}
+	return n, err
+}
 
 func (w *diskWriter) Close() error {
 	if w.ended {
