@@ -3,22 +3,13 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gnista-io/gnista/internal/checkpoint"
 	"github.com/gnista-io/gnista/internal/conf"
-	"github.com/gnista-io/gnista/internal/connector"
-	"github.com/gnista-io/gnista/internal/engine"
-	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/plan"
-	"github.com/gnista-io/gnista/internal/sql/sqlerr"
-	"github.com/gnista-io/gnista/internal/state"
 )
 
 const (
@@ -88,28 +79,23 @@ func (r *run) pause(ctx context.Context, ran bool, start time.Time, idle time.Du
 func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	timing := newStopwatch()
 	r.batch = r.log.NextBatch()
-	if r.log.Unfinished == nil {
-		next, err := r.nextPlan(ctx)
-		if next == nil || err != nil {
+	next := r.log.Unfinished
+	if next == nil {
+		if next, err = r.nextPlan(ctx); next == nil || err != nil {
 			return false, cmp.Or(ctx.Err(), err)
-		}
-		timing.lap("latestOffset")
-		if err := r.log.Plan(ctx, *next); err != nil {
-			return false, err
 		}
 		if err := r.advanceSources(*next); err != nil {
 			return false, err
 		}
-		timing.lap("walCommit")
+		timing.lap("latestOffset")
 	}
-	batch := *r.log.Unfinished
+	batch := *next
 	r.monitor.Starting()
 	r.query.setStatus(Status{Message: "Processing new data", IsDataAvailable: true, IsTriggerActive: true})
-	result, err := r.execute(ctx, batch)
+	result, err := r.logAndExecute(ctx, batch, timing)
 	if err != nil {
-		return false, cmp.Or(ctx.Err(), r.explainBadInput(err)) // code that a stop interrupts may word that as it likes
+		return false, cmp.Or(ctx.Err(), err) // code that a stop interrupts may word that as it likes
 	}
-	timing.lap("addBatch")
 	// A stop from here on would only leave work for the next start.
 	if err := r.commit(context.WithoutCancel(ctx), batch, result); err != nil {
 		return false, err
@@ -117,19 +103,6 @@ func (r *run) trigger(ctx context.Context) (ran bool, err error) {
 	timing.lap("commitOffsets")
 	r.report(batch, result, timing)
 	return true, nil
-}
-
-// explainBadInput adds the way past a file that has failed a batch. Mending it is not enough, as the plan holds its old size.
-func (r *run) explainBadInput(err error) error {
-	family, _, _ := strings.Cut(sqlerr.Condition(err), ".")
-	cause, _ := errors.AsType[*sqlerr.Error](err)
-	if family != "FAILED_READ_FILE" && family != "MALFORMED_RECORD_IN_PARSING" || r.temporary || len(r.log.Replay) > 0 {
-		return err
-	}
-	explained := *cause
-	explained.Message += fmt.Sprintf("\nThe batch is logged with its files and their sizes. After mending or removing one, run "+
-		"`driver checkpoint rewind --republish --to %d %s`, which has it planned afresh and repeats no committed row.", r.log.NextBatch()-1, r.log.Dir)
-	return &explained
 }
 
 // nextPlan returns nil if there is nothing to do.
@@ -175,50 +148,4 @@ func (r *run) holdsState() bool {
 		}
 	}
 	return false
-}
-
-func (r *run) execute(ctx context.Context, batch checkpoint.Plan) (*engine.Result, error) {
-	in := engine.Input{Stores: map[string]state.Version{}, Clock: engine.Clock{
-		Batch: batch.Batch, Now: batch.Time, MaxEventTime: math.MaxInt64,
-		Watermarks: exec.Watermarks{Late: batch.LateWatermark, Evict: batch.EvictWatermark},
-	}}
-	if r.options.maxSkew > 0 {
-		in.MaxEventTime = batch.Time + r.options.maxSkew.Microseconds()
-	}
-	for id, store := range r.log.Last().Commit.Stores {
-		in.Stores[id] = store.Version
-	}
-	var err error
-	if in.Splits, err = r.splits(ctx, batch); err != nil {
-		return nil, err
-	}
-	result, err := r.prepared.Run(ctx, in)
-	if err == nil && r.driverSink != nil {
-		err = r.driverSink.AddBatch(ctx, batch.Batch, result.Rows)
-	}
-	return result, err
-}
-
-func (r *run) commit(ctx context.Context, batch checkpoint.Plan, result *engine.Result) error {
-	commit := checkpoint.Commit{
-		Batch: batch.Batch, Watermark: r.watermarks.after(batch, result.EventTimes),
-		Settings: r.answerSettings(), Stores: map[string]checkpoint.Store{}, Pending: pendingOf(result),
-	}
-	for number, operator := range r.operators {
-		for _, s := range physical.States(operator) {
-			commit.Stores[s.ID] = checkpoint.Store{Operator: number, Schema: s.Schema, Version: result.Versions[s.ID], Expiry: s.Expiry()}
-		}
-	}
-	if err := r.log.Commit(ctx, commit); err != nil {
-		return err
-	}
-	for _, o := range r.outputs {
-		if err := o.publish(ctx, commit); err != nil {
-			return err
-		}
-	}
-	if err := r.eachRange(batch, func(s *source, read connector.Range) error { return s.Committed(ctx, read) }); err != nil {
-		r.logger.Warn("a source could not clean up after a batch", "error", err)
-	}
-	return r.cleanUp(ctx)
 }

@@ -235,5 +235,5 @@ func newStopwatch() *stopwatch {
 
 func (s *stopwatch) lap(phase string) {
 	now := time.Now()
-	s.laps[phase], s.last = now.Sub(s.last), now
+	s.laps[phase], s.last = s.laps[phase]+now.Sub(s.last), now
 }
