@@ -86,13 +86,16 @@ func (l *Log) raiseFloor(ctx context.Context, first int) error {
 }
 
 // Sweep deletes what lies below the floor, and the state that no kept batch names. No batch may be running.
-func (l *Log) Sweep(ctx context.Context) error { return l.sweeper(math.MaxInt64)(ctx) }
+func (l *Log) Sweep(ctx context.Context) error { return l.sweeper(math.MaxInt64, func() {})(ctx) }
 
 // Sweeper returns a Sweep of what has been committed so far, which may run beside later batches.
-func (l *Log) Sweeper() func(context.Context) error { return l.sweeper(l.Last().Commit.Batch) }
+// It calls pause after each file that it deletes.
+func (l *Log) Sweeper(pause func()) func(context.Context) error {
+	return l.sweeper(l.Last().Commit.Batch, pause)
+}
 
 // sweeper spares this driver's files of the batches after one.
-func (l *Log) sweeper(last int64) func(context.Context) error {
+func (l *Log) sweeper(last int64, pause func()) func(context.Context) error {
 	floor, named := l.floor, l.namedState()
 	return func(ctx context.Context) error {
 		for _, dir := range []string{logDir, positionsDir, floorDir} {
@@ -100,6 +103,7 @@ func (l *Log) sweeper(last int64) func(context.Context) error {
 			for _, n := range numbers {
 				if n < floor && err == nil {
 					err = l.files.Remove(ctx, l.path(dir, n))
+					pause()
 				}
 			}
 			if err != nil {
@@ -109,7 +113,7 @@ func (l *Log) sweeper(last int64) func(context.Context) error {
 		stores, err := l.listAll(ctx, l.StateDir())
 		for _, store := range stores {
 			if store.IsDir && err == nil {
-				err = l.removeFrom(ctx, store.Path, func(name string) bool {
+				err = l.removeFrom(ctx, store.Path, pause, func(name string) bool {
 					epoch, batch, ok := state.ParseFile(name)
 					return ok && (epoch < l.Epoch || epoch == l.Epoch && batch <= last) && !named[storeFile{path.Base(store.Path), name}]
 				})
@@ -145,7 +149,7 @@ func (l *Log) namedState() map[storeFile]bool {
 // loses one of its own to this fails to append it, which is safe.
 func (l *Log) SweepTemporary(ctx context.Context) error {
 	for _, dir := range []string{"", logDir, positionsDir, floorDir} {
-		err := l.removeFrom(ctx, storage.Join(l.Dir, dir), func(name string) bool { return strings.HasPrefix(name, storage.TemporaryPrefix) })
+		err := l.removeFrom(ctx, storage.Join(l.Dir, dir), func() {}, func(name string) bool { return strings.HasPrefix(name, storage.TemporaryPrefix) })
 		if err != nil {
 			return err
 		}
@@ -153,11 +157,12 @@ func (l *Log) SweepTemporary(ctx context.Context) error {
 	return nil
 }
 
-func (l *Log) removeFrom(ctx context.Context, dir string, unwanted func(name string) bool) error {
+func (l *Log) removeFrom(ctx context.Context, dir string, pause func(), unwanted func(name string) bool) error {
 	infos, err := l.listAll(ctx, dir)
 	for _, info := range infos {
 		if err == nil && unwanted(path.Base(info.Path)) {
 			err = l.files.Remove(ctx, info.Path)
+			pause()
 		}
 	}
 	return err

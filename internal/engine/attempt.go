@@ -74,11 +74,6 @@ func (a *attempt) finish(t *exec.Task) error {
 	if len(a.writers) == 0 {
 		return a.finishStores(t)
 	}
-	if a.stage.Exchange == 0 {
-		if err := a.task.CanCommit(a.ctx); err != nil {
-			return err
-		}
-	}
 	var written error
 	var writing sync.WaitGroup
 	defer writing.Wait() // also after a panic
@@ -107,6 +102,11 @@ func (a *attempt) finishStores(t *exec.Task) (err error) {
 
 func (a *attempt) finishWriters() (err error) {
 	defer panics.AsError(&err) // on its own goroutine, a panic would end the executor and not just the task
+	if a.stage.Exchange == 0 {
+		if err := a.task.CanCommit(a.ctx); err != nil {
+			return err
+		}
+	}
 	for output, writer := range a.writers {
 		pending, err := writer.Finish()
 		if err != nil {

@@ -151,10 +151,9 @@ func (w *diskWriter) Close() error {
 		return &fs.PathError{Op: "close", Path: w.file.Name(), Err: fs.ErrClosed}
 	}
 	w.ended = true
-	err := errors.Join(w.file.Sync(), w.file.Close())
-	if err == nil {
-		err = syncFolder(filepath.Dir(w.file.Name()))
-	}
+	listed := make(chan error, 1) // nobody looks at the file before both are done, so their order is free
+	go func() { listed <- syncFolder(filepath.Dir(w.file.Name())) }()
+	err := errors.Join(w.file.Sync(), w.file.Close(), <-listed)
 	if err != nil {
 		_ = os.Remove(w.file.Name()) // the first error says more
 	}

@@ -2,10 +2,14 @@ package stream
 
 import (
 	"context"
+	"time"
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/state"
 )
+
+// sweepPause comes between deletions, which lock the folders in which the running batch creates its files.
+const sweepPause = time.Millisecond
 
 // cleanUp follows a batch. It leaves the deleting to the background, since that can take as long as many batches.
 func (r *run) cleanUp(ctx context.Context) error {
@@ -22,15 +26,30 @@ func (r *run) cleanUp(ctx context.Context) error {
 	if err := r.awaitSweep(); err != nil {
 		return err
 	}
-	sweep, done := r.log.Sweeper(), make(chan error, 1)
-	go func() { done <- sweep(ctx) }()
-	r.sweeping = done
+	s := &sweeping{hurry: make(chan struct{}), done: make(chan error, 1)}
+	sweep := r.log.Sweeper(s.pause)
+	go func() { s.done <- sweep(ctx) }()
+	r.sweeping = s
 	return nil
 }
 
+// sweeping is a sweep that runs beside the batches.
+type sweeping struct {
+	hurry chan struct{} // closed once the query waits for it
+	done  chan error
+}
+
+func (s *sweeping) pause() {
+	select {
+	case <-s.hurry:
+	case <-time.After(sweepPause):
+	}
+}
+
 func (r *run) awaitSweep() (err error) {
-	if r.sweeping != nil {
-		err, r.sweeping = <-r.sweeping, nil
+	if s := r.sweeping; s != nil {
+		close(s.hurry)
+		err, r.sweeping = <-s.done, nil
 	}
 	return err
 }

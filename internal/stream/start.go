@@ -47,7 +47,7 @@ type run struct {
 	driverSink connector.DriverSink
 	watermarks *watermarks
 	warnings   *warnings
-	sweeping   chan error // gives the end of the sweep that runs beside the batches, if there is one
+	sweeping   *sweeping // may be nil
 
 	batch                             int64 // the one being planned, run or published
 	batchesRun, rowsRead, rowsWritten int64
