@@ -8,6 +8,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
@@ -97,8 +98,6 @@ func (t *translator) deduplicate(d *pb.Deduplicate) ast.Relation {
 	})
 }
 
-func isFloating(t *types.Type) bool { return t.Kind == types.KindFloat || t.Kind == types.KindDouble }
-
 // alike reports whether fillna and replace apply a value of one type to a column of another.
 func alike(value, column *types.Type) bool {
 	return value.IsNumeric() && column.IsNumeric() || value.Kind == column.Kind
@@ -106,7 +105,7 @@ func alike(value, column *types.Type) bool {
 
 // withoutNaN makes a null of a NaN.
 func withoutNaN(e ast.Expr, t *types.Type) ast.Expr {
-	if isFloating(t) {
+	if kernel.IsFloating(t) {
 		return call("nanvl", e, &ast.Literal{Type: t})
 	}
 	return e

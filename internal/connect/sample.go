@@ -7,6 +7,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connect/pb"
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
@@ -43,7 +44,7 @@ func (t *translator) sample(s *pb.Sample) ast.Relation {
 // inFixedOrder makes the parts of a randomSplit, which run apart, draw the same number for the same row.
 func inFixedOrder(shape *ast.Shape) ast.Relation {
 	sortable := slices.DeleteFunc(slices.Clone(shape.Columns), func(c expr.Column) bool {
-		return c.Type.Contains(types.KindMap) || c.Type.Contains(types.KindVariant) || c.Type.Contains(types.KindInterval)
+		return !kernel.Orderable(c.Type)
 	})
 	if len(sortable) == 0 {
 		return shape

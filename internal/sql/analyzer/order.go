@@ -5,6 +5,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -60,7 +61,7 @@ func (b *binder) bindSortKey(key ast.SortKey) plan.SortKey {
 }
 
 func (b *binder) sortKey(e *expr.Expr, key ast.SortKey) plan.SortKey {
-	if e.Type.Contains(types.KindMap) || e.Type.Contains(types.KindVariant) || e.Type.Contains(types.KindInterval) {
+	if !kernel.Orderable(e.Type) {
 		b.failAt(key.Expr.Pos(), "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Cannot sort by %s: the type %s has no order.", e, e.Type.SQL())
 	}
 	return plan.SortKey{Expr: e, Descending: key.Descending, NullsFirst: key.NullsFirst}

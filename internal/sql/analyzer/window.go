@@ -7,6 +7,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/ast"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/function/kernel"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
@@ -30,7 +31,7 @@ func (b *binder) windowFunction(c *ast.Call, f *function.Func) *expr.Expr {
 	w := &plan.Window{PartitionBy: mapSlice(spec.PartitionBy, b.bind)}
 	w.OrderBy = mapSlice(spec.OrderBy, b.bindSortKey)
 	for _, key := range w.PartitionBy {
-		if key.Type.Contains(types.KindMap) || key.Type.Contains(types.KindVariant) {
+		if !kernel.Comparable(key.Type) {
 			b.fail("EXPRESSION_TYPE_IS_NOT_ORDERABLE", "Cannot partition by %s: the type %s has no order.", key, key.Type.SQL())
 		}
 	}
@@ -114,7 +115,7 @@ func (b *binder) frameBound(bound ast.Bound, isRange bool, order []plan.SortKey)
 		b.fail("DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER", "A RANGE frame with an offset needs one term in ORDER BY, not %d.", len(order))
 	}
 	key, kind := order[0].Expr, offset.Type.Kind
-	isInterval := kind == types.KindYearMonth || kind == types.KindDayTime || kind == types.KindInterval
+	isInterval := kernel.IsInterval(offset.Type)
 	switch {
 	case key.Type.IsNumeric() && offset.Type.IsNumeric():
 		offset = b.cast(offset, key.Type)
