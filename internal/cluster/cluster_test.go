@@ -60,7 +60,7 @@ func writeAndJoin(ctx context.Context, _ Executor, t *Task) (out []byte, err err
 		}
 		return t.Payload, err
 	}
-	err = t.ReadShuffle(ctx, 0, func(b Block) error {
+	err = t.ReadShuffle(ctx, 0, t.Index, func(b Block) error {
 		out = fmt.Appendf(out, "%T:%s ", b, b.AppendTo(nil))
 		return nil
 	})

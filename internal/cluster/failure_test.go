@@ -252,7 +252,7 @@ func TestAPlantedStringIsHiddenByEncryptionOnly(t *testing.T) {
 			errs := []error{spill.Write(Bytes(planted("spill"))), x.Blocks.Put("cached", Bytes(planted("cached")))}
 			_, spillErr := spill.Next()
 			_, broadcastErr := task.Broadcast(ctx, BroadcastID(id.Load()))
-			errs = append(errs, spillErr, broadcastErr, task.ReadShuffle(ctx, 0, func(Block) error { return nil }))
+			errs = append(errs, spillErr, broadcastErr, task.ReadShuffle(ctx, 0, task.Index, func(Block) error { return nil }))
 			return bytes.Repeat(planted("result"), 2), errors.Join(append(errs, copyFiles(c.dir, &disk))...)
 		}, network, network, network)
 		id.Store(int64(c.Broadcast(planted("broadcast"))))

@@ -66,7 +66,7 @@ func runScript(ctx context.Context, _ Executor, t *Task) ([]byte, error) {
 		ids = binary.BigEndian.AppendUint32(ids, uint32(t.Index*s.IDs+i))
 	}
 	for _, parent := range s.Read {
-		if err := t.ReadShuffle(ctx, parent, func(b Block) error { ids = b.AppendTo(ids); return nil }); err != nil {
+		if err := t.ReadShuffle(ctx, parent, t.Index, func(b Block) error { ids = b.AppendTo(ids); return nil }); err != nil {
 			return nil, err
 		}
 	}

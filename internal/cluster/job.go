@@ -32,6 +32,8 @@ type Stage struct {
 	Tasks   [][]byte // one payload a task
 	// Partitions is how many reduce partitions the stage writes; 0 in the result stage.
 	Partitions int
+	// Slices, if above one, has each partition written as so many, so that task i reads those from i times Slices on.
+	Slices int
 	// Indeterminate says that a rerun may write other output. If output of the stage is lost and
 	// needed, everything downstream is discarded and runs again, finished tasks too.
 	Indeterminate bool
@@ -197,7 +199,7 @@ func (r *run) launchMessage(l scheduler.Launch) endpoint.LaunchTask {
 		payload.Bytes = stage.Tasks[l.Index]
 	}
 	return endpoint.LaunchTask{
-		Attempt: l.Attempt, Epoch: l.Epoch, Parents: stage.Parents, Partitions: stage.Partitions,
+		Attempt: l.Attempt, Epoch: l.Epoch, Parents: stage.Parents, Partitions: stage.Partitions * max(stage.Slices, 1),
 		StagePayload: r.shared[l.Stage], Payload: payload,
 	}
 }

@@ -27,9 +27,9 @@ func (e *FetchError) Error() string {
 
 var errOutputLost = errors.New("it has been lost")
 
-// ReadShuffle calls each with the blocks that the tasks of stage parent wrote for partition t.Index,
+// ReadShuffle calls each with the blocks that the tasks of stage parent wrote for a partition,
 // in the order of those tasks. It returns the error of each, of ctx, or a *FetchError.
-func (t *Task) ReadShuffle(ctx context.Context, parent int, each func(Block) error) error {
+func (t *Task) ReadShuffle(ctx context.Context, parent, partition int, each func(Block) error) error {
 	if !slices.Contains(t.launch.Parents, parent) {
 		return &TaskError{Permanent: true, Message: fmt.Sprintf("stage %d is not a parent of stage %d", parent, t.Stage)}
 	}
@@ -37,7 +37,7 @@ func (t *Task) ReadShuffle(ctx context.Context, parent int, each func(Block) err
 	if err != nil {
 		return err
 	}
-	r := shuffleRead{t, ctx, parent, statuses, each}
+	r := shuffleRead{t, ctx, parent, partition, statuses, each}
 	if missing := slices.Index(statuses.Outputs.Attempts, 0); missing >= 0 {
 		return r.failed(missing, errOutputLost)
 	}
@@ -69,11 +69,12 @@ func (x *executor) mapOutputs(ctx context.Context, job scheduler.JobID, stage in
 }
 
 type shuffleRead struct {
-	task     *Task
-	ctx      context.Context
-	parent   int
-	statuses *endpoint.MapOutputStatuses
-	each     func(Block) error
+	task      *Task
+	ctx       context.Context
+	parent    int
+	partition int
+	statuses  *endpoint.MapOutputStatuses
+	each      func(Block) error
 }
 
 // A source is another executor, with the map tasks that are to be read from it.
@@ -90,7 +91,7 @@ func (r *shuffleRead) readSome(from int) (to int, err error) {
 	sources, to := r.sources(from)
 	for id, s := range sources {
 		server := x.transfer.Ref(r.statuses.Servers[id], endpoint.BlockManagerSlave)
-		s.blocks, err = endpoint.OpenBlocks(r.ctx, server, endpoint.FetchShuffle{Job: job, Partition: r.task.Index, Attempts: s.attempts})
+		s.blocks, err = endpoint.OpenBlocks(r.ctx, server, endpoint.FetchShuffle{Job: job, Partition: r.partition, Attempts: s.attempts})
 		if err != nil {
 			return to, r.failed(s.first, err)
 		}
@@ -100,7 +101,7 @@ func (r *shuffleRead) readSome(from int) (to int, err error) {
 		switch id := outputs.Executors[i]; id {
 		case 0:
 		case x.id:
-			err = r.deliver(i, x.blocks.ReadShuffle(int64(job), int64(outputs.Attempts[i]), r.task.Index))
+			err = r.deliver(i, x.blocks.ReadShuffle(int64(job), int64(outputs.Attempts[i]), r.partition))
 		default:
 			err = r.deliver(i, sources[id].blocks.Run)
 		}

@@ -41,7 +41,7 @@ func (a *attempt) run() (err error) {
 	succeeded := false // which also covers a panic
 	defer func() { a.release(succeeded) }()
 	t := &exec.Task{
-		Ctx: a.ctx, Host: a, Memory: a.runner.taskMemory, Mode: a.plan.Mode,
+		Ctx: a.ctx, Host: a, Memory: a.runner.taskMemory, Mode: a.plan.Mode, Pieces: a.stage.Pieces,
 		Functions: function.Context{Settings: a.plan.Settings, Now: a.stage.Now, Partition: a.input.Partition, Streaming: a.plan.Mode != "", Batch: a.stage.Batch},
 		Batch:     a.stage.Batch, Watermarks: a.stage.Watermarks, MaxEventTime: a.stage.MaxEventTime, Numbers: a.plan.numbers,
 	}
@@ -210,12 +210,12 @@ func hasFixedWidth(t *types.Type) bool {
 	return !slices.ContainsFunc(t.Children(), func(child *types.Type) bool { return !hasFixedWidth(child) })
 }
 
-func (a *attempt) ReadShuffle(n *physical.Shuffle, emit exec.Emit) error {
+func (a *attempt) ReadShuffle(n *physical.Shuffle, slice int, emit exec.Emit) error {
 	if a.task.Index >= n.Partitions {
 		return nil
 	}
 	columns := expr.Types(n.Columns)
-	return a.task.ReadShuffle(a.ctx, a.stage.Parents[n.ID], func(block cluster.Block) (err error) {
+	return a.task.ReadShuffle(a.ctx, a.stage.Parents[n.ID], a.task.Index*n.Slices(a.stage.Pieces)+slice, func(block cluster.Block) (err error) {
 		b, ok := block.(*vector.Batch)
 		if !ok {
 			if b, _, err = vector.DecodeBatch(columns, block.(cluster.Bytes)); err != nil {

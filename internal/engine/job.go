@@ -10,7 +10,6 @@ import (
 	"github.com/gnista-io/gnista/internal/cluster"
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
-	"github.com/gnista-io/gnista/internal/exec"
 	"github.com/gnista-io/gnista/internal/physical"
 	"github.com/gnista-io/gnista/internal/sql/expr"
 	"github.com/gnista-io/gnista/internal/sql/plan"
@@ -73,7 +72,7 @@ func (p *Prepared) runBroadcasts(ctx context.Context, in Input, result *Result) 
 
 // stagesOf returns the stages up to top.
 func (p *Prepared) stagesOf(in Input, top plan.Node, exchange int) []cluster.Stage {
-	b := &jobBuilder{Prepared: p, in: in, live: p.engine.livePlans()}
+	b := &jobBuilder{Prepared: p, in: in, live: p.engine.livePlans(), pieces: p.piecesFor(in, top)}
 	b.addStage(top, exchange, 0)
 	return b.stages
 }
@@ -129,75 +128,4 @@ func decodeBatches(columns []*types.Type, data []byte) (batches []*vector.Batch,
 		batches = append(batches, b)
 	}
 	return batches, nil
-}
-
-// jobBuilder cuts a plan into stages at its shuffles.
-type jobBuilder struct {
-	*Prepared
-	in     Input
-	live   livePlans
-	stages []cluster.Stage
-}
-
-// stageBuilder gathers one stage.
-type stageBuilder struct {
-	cluster.Stage
-	parents map[int]int
-	tasks   []taskPayload
-}
-
-// addStage adds the stage whose last node is top, after its parents, and returns its index.
-func (b *jobBuilder) addStage(top plan.Node, exchange, partitions int) int {
-	s := &stageBuilder{Stage: cluster.Stage{Name: fmt.Sprintf("plan %d, exchange %d", b.id, exchange), Partitions: partitions, Indeterminate: b.indeterminate}, parents: map[int]int{}}
-	s.widen(1)
-	b.gather(s, top)
-	s.Payload = pack(stagePayload{
-		PlanID: b.id, Program: b.programID, Exchange: exchange, Parents: s.parents, Broadcasts: b.broadcasts,
-		Live: b.live, Affinity: s.Affinity, Clock: b.in.Clock, FilesInUse: b.filesInUse(b.in),
-	})
-	for _, task := range s.tasks {
-		s.Tasks = append(s.Tasks, pack(task))
-	}
-	b.stages = append(b.stages, s.Stage)
-	return len(b.stages) - 1
-}
-
-func (s *stageBuilder) widen(tasks int) {
-	for len(s.tasks) < tasks {
-		s.tasks = append(s.tasks, taskPayload{Partition: len(s.tasks), Splits: map[int][]byte{}, Stores: map[string]state.Version{}})
-	}
-}
-
-func (b *jobBuilder) gather(s *stageBuilder, n plan.Node) {
-	s.widen(exec.FixedPartitions(n))
-	switch n := n.(type) {
-	case *physical.Source:
-		splits := b.splits[n.Scan]
-		if n.Scan.Streaming {
-			splits = b.in.Splits[n.ID]
-		}
-		s.widen(len(splits))
-		for i, split := range splits {
-			s.tasks[i].Splits[n.ID] = split.Data
-		}
-	case *physical.Shuffle:
-		parent := b.addStage(n.In[0], n.ID, n.Partitions)
-		s.parents[n.ID], s.Parents = parent, append(s.Parents, parent)
-		if len(n.Keys) == 0 && n.Partitions > 1 {
-			b.stages[parent].Indeterminate = true
-		}
-	}
-	if exec.IsLeaf(n) {
-		return
-	}
-	for _, input := range n.Inputs() {
-		b.gather(s, input)
-	}
-	for _, store := range physical.States(n) {
-		s.Indeterminate, s.Affinity = true, b.affinity(store)
-		partitions := exec.FixedPartitions(n.Inputs()[0])
-		for i := range partitions {
-			s.tasks[i].Stores[store.ID] = b.in.Stores[store.ID].Narrow(state.GroupsOf(i, partitions))
-		}
-	}
 }

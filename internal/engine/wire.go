@@ -46,6 +46,7 @@ type stagePayload struct {
 	Broadcasts map[int]cluster.BroadcastID
 	Live       livePlans
 	Affinity   string
+	Pieces     int                 // see piecesFor
 	FilesInUse map[string][]string // by store; see filesInUse
 	Clock
 }

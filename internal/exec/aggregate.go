@@ -16,7 +16,7 @@ func (t *Task) aggregate(n *physical.Aggregate, emit Emit) error {
 	case n.State != nil:
 		return t.streamAggregate(n, emit)
 	}
-	return t.group(n, nil, func(g *grouping) error {
+	return t.group(n, func(g *grouping) error {
 		keys, err := g.table.Keys.Decode(expr.Types(n.Columns[:len(n.Keys)]))
 		if err != nil {
 			return err
@@ -69,19 +69,20 @@ func (g *grouping) add(b *vector.Batch) error {
 }
 
 // group aggregates the input of n, in as many pieces as memory demands. No key is in two.
-func (t *Task) group(n *physical.Aggregate, store *rowStore, done func(*grouping) error) error {
+func (t *Task) group(n *physical.Aggregate, done func(*grouping) error) error {
 	keysOf := t.aggregateKeyer(n)
-	input := keyedInput{rows: t.input(n.In[0]), columns: n.In[0].Output(), keys: keysOf, passing: len(n.Keys) == 0}
+	input := keyedInput{from: n.In[0], keys: keysOf, passing: len(n.Keys) == 0}
 	var whole *grouping
 	if n.Phase == physical.Final && !input.passing {
-		input.rows = func(emit Emit) (err error) {
-			whole, err = t.mergeWhileItFits(n, keysOf, emit)
+		input.reduce = func(rows stream, rest Emit) (err error) {
+			whole, err = t.mergeWhileItFits(n, keysOf, rows, rest)
 			return err
 		}
 	}
-	return t.byKey(store, func(pieces []stream) error {
-		if whole != nil {
-			return done(whole)
+	return t.byKey(func(pieces []stream) error {
+		if g := whole; g != nil {
+			whole = nil // so that it is not kept beside the next
+			return done(g)
 		}
 		g, err := t.newGrouping(n, keysOf)
 		if err != nil {
@@ -96,12 +97,12 @@ func (t *Task) group(n *physical.Aggregate, store *rowStore, done func(*grouping
 
 // mergeWhileItFits merges partial aggregates as they come, and returns the groups. If these outgrow
 // memory it returns nil, and has given them to overflow as partial aggregates, followed by the rest.
-func (t *Task) mergeWhileItFits(n *physical.Aggregate, keysOf keyer, overflow Emit) (*grouping, error) {
+func (t *Task) mergeWhileItFits(n *physical.Aggregate, keysOf keyer, rows stream, overflow Emit) (*grouping, error) {
 	g, err := t.newGrouping(n, keysOf)
 	if err != nil {
 		return nil, err
 	}
-	err = t.run(n.In[0], func(b *vector.Batch) error {
+	err = rows(func(b *vector.Batch) error {
 		if g == nil {
 			return overflow(b)
 		}

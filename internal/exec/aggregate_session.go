@@ -31,7 +31,7 @@ func (t *Task) sessionAggregate(n *physical.Aggregate, emit Emit) error {
 	keyTypes := expr.Types(n.Columns[:len(n.Keys)])
 	z.keyTypes = append(slices.Delete(keyTypes, n.Session, n.Session+1), n.Columns[n.Session].Type)
 	addRows := func() error {
-		return t.byKey(z.store, func(pieces []stream) error { return z.add(pieces[0]) }, keyedInput{rows: t.input(n.In[0]), columns: input, keys: z.keysOf})
+		return t.byKey(func(pieces []stream) error { return z.add(pieces[0]) }, keyedInput{from: n.In[0], keys: z.keysOf})
 	}
 	if n.State == nil {
 		return addRows()

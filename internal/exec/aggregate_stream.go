@@ -20,7 +20,7 @@ func (t *Task) streamAggregate(n *physical.Aggregate, emit Emit) error {
 		return emitInSlices(beside(keys, results), emit)
 	}
 	return t.withStore(n.State, n.In[0], keyColumns, func(s *rowStore) error {
-		if err := t.group(n, s, func(g *grouping) error { return t.storeGroups(n, s, g, emitGroups) }); err != nil {
+		if err := t.group(n, func(g *grouping) error { return t.storeGroups(n, s, g, emitGroups) }); err != nil {
 			return err
 		}
 		if t.Mode == connector.Update {
@@ -82,15 +82,27 @@ func (t *Task) withStoredStates(n *physical.Aggregate, s *rowStore, g *grouping)
 	if states = g.states(); err != nil || len(groups) == 0 {
 		return states, wasStored, err
 	}
-	both, err := t.newMeasures(n.Measures, nil, states.Rows)
+	both, err := t.newMeasures(n.Measures, nil, len(groups))
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := both.merge(groups, stored.finish().Columns); err != nil {
-		return nil, nil, err
+	for _, part := range []*vector.Batch{stored.finish(), states.Take(groups)} {
+		if err := both.merge(kernel.Sequence(len(groups)), part.Columns); err != nil {
+			return nil, nil, err
+		}
 	}
-	if err := both.merge(kernel.Sequence(states.Rows), states.Columns); err != nil {
-		return nil, nil, err
+	return replaced(states, groups, both.states()), wasStored, nil
+}
+
+// replaced returns b with others in place of some rows.
+func replaced(b *vector.Batch, rows []int32, others *vector.Batch) *vector.Batch {
+	order := kernel.Sequence(b.Rows)
+	for i, row := range rows {
+		order[row] = int32(b.Rows + i)
 	}
-	return both.states(), wasStored, nil
+	out := &vector.Batch{Rows: b.Rows, Columns: make([]*vector.Vector, len(b.Columns))}
+	for c, column := range b.Columns {
+		out.Columns[c] = vector.Concat(column, others.Columns[c]).Take(order)
+	}
+	return out
 }

@@ -10,12 +10,12 @@ import (
 )
 
 func (t *Task) deduplicate(n *physical.Deduplicate, emit Emit) error {
-	input := keyedInput{rows: t.input(n.In[0]), columns: n.Columns, keys: t.keyer(n.Columns, n.Keys)}
+	input := keyedInput{from: n.In[0], keys: t.keyer(n.Columns, n.Keys)}
 	if n.State == nil {
-		return t.byKey(nil, func(pieces []stream) error { return firstOfEachKey(pieces[0], input.keys, &keytable.Table{}, emit) }, input)
+		return t.byKey(func(pieces []stream) error { return firstOfEachKey(pieces[0], input.keys, &keytable.Table{}, emit) }, input)
 	}
 	return t.withStore(n.State, n.In[0], n.Columns, func(s *rowStore) error {
-		return t.byKey(s, func(pieces []stream) error {
+		return t.byKey(func(pieces []stream) error {
 			var table keytable.Table
 			firsts, err := collect(func(emit Emit) error { return firstOfEachKey(pieces[0], input.keys, &table, emit) }, n.Columns)
 			if err != nil {

@@ -24,7 +24,7 @@ func (t *Task) join(n *physical.Join, emit Emit) error {
 		}
 		return t.probe(n, m, t.input(n.In[0]), table.(*joinTable), emit)
 	}
-	return t.byKey(nil, func(pieces []stream) error {
+	return t.byKey(func(pieces []stream) error {
 		rows, err := collect(pieces[0], right)
 		if err != nil {
 			return err
@@ -35,8 +35,8 @@ func (t *Task) join(n *physical.Join, emit Emit) error {
 		}
 		return t.probe(n, m, pieces[1], table, emit)
 	},
-		keyedInput{rows: t.input(n.In[1]), columns: right, keys: t.keyer(right, n.Right)},
-		keyedInput{rows: t.input(n.In[0]), columns: left, keys: t.keyer(left, n.Left), passing: true})
+		keyedInput{from: n.In[1], keys: t.keyer(right, n.Right)},
+		keyedInput{from: n.In[0], keys: t.keyer(left, n.Left), passing: true})
 }
 
 func (t *Task) probe(n *physical.Join, m *matcher, left stream, right *joinTable, emit Emit) error {

@@ -53,12 +53,12 @@ func (t *Task) streamJoin(n *physical.StreamJoin, emit Emit) error {
 	for i, keys := range [2][]*expr.Expr{n.Left, n.Right} {
 		columns := n.In[i].Output()
 		j.sides[i] = joinSide{columns: columns, guard: t.selector(columns, plan.And(n.Guards[i])), keysOf: t.keyer(columns, keys)}
-		inputs = append(inputs, keyedInput{rows: t.input(n.In[i]), columns: columns, keys: j.sides[i].keysOf})
+		inputs = append(inputs, keyedInput{from: n.In[i], keys: j.sides[i].keysOf})
 	}
 	return t.withStore(n.Sides[0], n.In[0], j.sides[0].columns, func(left *rowStore) error {
 		return t.withStore(n.Sides[1], n.In[1], j.sides[1].columns, func(right *rowStore) error {
 			j.sides[0].store, j.sides[1].store = left, right
-			if err := t.byKey(left, j.join, inputs...); err != nil {
+			if err := t.byKey(j.join, inputs...); err != nil {
 				return err
 			}
 			if err := j.emitExpired(0); err != nil {

@@ -8,24 +8,25 @@ import (
 	"github.com/gnista-io/gnista/internal/vector"
 )
 
-// WriteShuffle runs the input of n, and gives each partition its rows.
+// WriteShuffle runs the input of n, and gives each slice of each partition its rows.
 func (t *Task) WriteShuffle(n *physical.Shuffle, write func(partition int, b *vector.Batch) error) error {
-	out := newSplitter(expr.Types(n.Columns), n.Partitions, t.Memory, write)
+	targets := n.Partitions * n.Slices(t.Pieces)
+	out := newSplitter(expr.Types(n.Columns), targets, t.Memory, write)
 	keysOf := t.keyer(n.Columns, n.Keys)
 	turn := t.Functions.Partition
 	err := t.Run(n.In[0], func(b *vector.Batch) error {
-		if len(n.Keys) == 0 || n.Partitions == 1 {
-			return out.add(b, func(int) int { turn++; return turn % n.Partitions })
+		if len(n.Keys) == 0 || targets == 1 {
+			return out.add(b, func(int) int { turn++; return turn % targets })
 		}
 		if n.Encoded {
 			keys := vector.Values[string](b.Columns[0])
-			return out.add(b, func(row int) int { return state.PartitionOf(state.Hash(vector.Bytes(keys[row])), n.Partitions) })
+			return out.add(b, func(row int) int { return state.PartitionOf(state.Hash(vector.Bytes(keys[row])), targets) })
 		}
 		keys, err := keysOf(b)
 		if err != nil {
 			return err
 		}
-		return out.add(b, func(row int) int { return state.PartitionOf(state.Hash(keys.At(row)), n.Partitions) })
+		return out.add(b, func(row int) int { return state.PartitionOf(state.Hash(keys.At(row)), targets) })
 	})
 	if err != nil {
 		return err
@@ -33,20 +34,31 @@ func (t *Task) WriteShuffle(n *physical.Shuffle, write func(partition int, b *ve
 	return out.flush()
 }
 
+func (t *Task) readShuffle(n *physical.Shuffle, emit Emit) error {
+	for slice := range n.Slices(t.Pieces) {
+		if err := t.Host.ReadShuffle(n, slice, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// minBlockRows is how many rows a partition gathers before they are written.
+const minBlockRows = vector.BatchRows / 4
+
 // splitter deals rows out to partitions, and gathers them into batches of a useful size.
 type splitter struct {
 	columns []*types.Type
 	write   func(partition int, b *vector.Batch) error
 	limit   int
 
-	pieces  [][]*vector.Batch
-	rows    []int
-	bytes   int // of the input since all pieces were last written; a piece's strings keep their neighbours alive
+	pieces  []*vector.BatchBuilder // nil while empty
+	bytes   int                    // of the input since all pieces were last written; a piece's strings keep their neighbours alive
 	targets []int32
 }
 
 func newSplitter(columns []*types.Type, partitions, memory int, write func(int, *vector.Batch) error) *splitter {
-	return &splitter{columns: columns, write: write, limit: memory / 4, pieces: make([][]*vector.Batch, partitions), rows: make([]int, partitions)}
+	return &splitter{columns: columns, write: write, limit: memory / 4, pieces: make([]*vector.BatchBuilder, partitions)}
 }
 
 func (s *splitter) add(b *vector.Batch, partitionOf func(row int) int) error {
@@ -56,13 +68,8 @@ func (s *splitter) add(b *vector.Batch, partitionOf func(row int) int) error {
 	}
 	starts, members := groupRows(s.targets, len(s.pieces))
 	for p := range s.pieces {
-		if rows := members[starts[p]:starts[p+1]]; len(rows) > 0 {
-			s.pieces[p], s.rows[p] = append(s.pieces[p], keep(b, rows)), s.rows[p]+len(rows)
-		}
-		if s.rows[p] >= vector.BatchRows/4 {
-			if err := s.flushPartition(p); err != nil {
-				return err
-			}
+		if err := s.addTo(p, b, members[starts[p]:starts[p+1]]); err != nil {
+			return err
 		}
 	}
 	if s.bytes += b.Size(); s.bytes > s.limit {
@@ -71,13 +78,28 @@ func (s *splitter) add(b *vector.Batch, partitionOf func(row int) int) error {
 	return nil
 }
 
-func (s *splitter) flushPartition(p int) error {
-	if s.rows[p] == 0 {
+func (s *splitter) addTo(p int, b *vector.Batch, rows []int32) error {
+	switch {
+	case len(rows) == 0:
+		return nil
+	case s.pieces[p] == nil && len(rows) >= minBlockRows:
+		return s.write(p, keep(b, rows))
+	case s.pieces[p] == nil:
+		s.pieces[p] = vector.NewBatchBuilder(s.columns, min(minBlockRows+len(rows), len(rows)*len(s.pieces)))
+	}
+	if s.pieces[p].AppendRows(b, rows); s.pieces[p].Rows < minBlockRows {
 		return nil
 	}
-	b := vector.ConcatBatches(s.columns, s.pieces[p])
-	s.pieces[p], s.rows[p] = nil, 0
-	return s.write(p, b)
+	return s.flushPartition(p)
+}
+
+func (s *splitter) flushPartition(p int) error {
+	piece := s.pieces[p]
+	if piece == nil {
+		return nil
+	}
+	s.pieces[p] = nil
+	return s.write(p, piece.Finish())
 }
 
 func (s *splitter) flush() error {

@@ -59,8 +59,8 @@ func (t *Task) process(n *physical.Process, emit Emit) (err error) {
 
 func (p *processRun) run() error {
 	columns := p.node.In[0].Output()
-	input := keyedInput{rows: p.task.input(p.node.In[0]), columns: columns, keys: p.task.keyer(columns, p.node.Keys)}
-	err := p.task.byKey(p.values, func(pieces []stream) error {
+	input := keyedInput{from: p.node.In[0], keys: p.task.keyer(columns, p.node.Keys)}
+	err := p.task.byKey(func(pieces []stream) error {
 		rows, err := collect(pieces[0], columns)
 		if err != nil {
 			return err

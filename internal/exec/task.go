@@ -31,7 +31,7 @@ type Host interface {
 	// HasSplit reports whether this task has anything to read from a source.
 	HasSplit(*physical.Source) bool
 	Read(*physical.Source, Emit) error
-	ReadShuffle(*physical.Shuffle, Emit) error
+	ReadShuffle(n *physical.Shuffle, slice int, emit Emit) error
 	// Broadcast returns what build made of the broadcast's rows, built once for all tasks of the executor.
 	Broadcast(node *physical.Broadcast, build func([]*vector.Batch) (any, error)) (any, error)
 	NewSpill() Spill
@@ -61,6 +61,7 @@ type Task struct {
 	Host      Host
 	Functions function.Context // with the partition
 	Memory    int              // for each operator that gathers rows
+	Pieces    int              // decides the slices of each shuffle
 	Python    *python.Task     // nil if the plan has no Python code
 
 	// Of a stream:
@@ -118,21 +119,29 @@ func FixedPartitions(n plan.Node) int {
 }
 
 func (t *Task) run(n plan.Node, to Emit) error {
+	return t.measure(n, to, func(emit Emit) error { return t.operate(n, emit) })
+}
+
+// measure counts the rows and the time of a stream as those of n.
+func (t *Task) measure(n plan.Node, to Emit, rows stream) error {
 	reader := t.Charge(n)
 	defer t.Charge(reader)
-	emit := func(b *vector.Batch) error {
+	return rows(func(b *vector.Batch) error {
 		if err := t.Ctx.Err(); err != nil || b.Rows == 0 {
 			return err
 		}
 		t.Count(n, OperatorStats{Rows: int64(b.Rows)})
 		defer t.Charge(t.Charge(reader))
 		return to(b)
-	}
+	})
+}
+
+func (t *Task) operate(n plan.Node, emit Emit) error {
 	switch n := n.(type) {
 	case *physical.Source:
 		return t.Host.Read(n, emit)
 	case *physical.Shuffle:
-		return t.Host.ReadShuffle(n, emit)
+		return t.readShuffle(n, emit)
 	case *plan.Values:
 		return emitInSlices(vector.BatchOf(expr.Types(n.Columns), n.Rows...), emit)
 	case *plan.Range:

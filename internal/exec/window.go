@@ -24,8 +24,8 @@ type windowRows struct {
 
 func (t *Task) window(n *plan.Window, emit Emit) error {
 	columns := n.Input.Output()
-	input := keyedInput{rows: t.input(n.Input), columns: columns, keys: t.keyer(columns, n.PartitionBy)}
-	return t.byKey(nil, func(pieces []stream) error {
+	input := keyedInput{from: n.Input, keys: t.keyer(columns, n.PartitionBy)}
+	return t.byKey(func(pieces []stream) error {
 		w, err := t.sortWindowRows(n, pieces[0], input.keys)
 		if err != nil || w.Rows == 0 {
 			return err

@@ -55,7 +55,8 @@ func (p *planner) partialAggregate(n Aggregate, in part) part {
 		n.Columns = append(n.Columns, plan.NewColumn(m.Column.Name, function.StateType(m.Call)))
 	}
 	out := p.shuffle(in.with(&n), []*expr.Expr{key.Ref()}, p.partitionsFor(len(n.Keys)))
-	out.node.(*Shuffle).Encoded = true
+	shuffle := out.node.(*Shuffle)
+	shuffle.Encoded, shuffle.Sliced = true, len(n.Keys) > 0
 	return out
 }
 

@@ -32,7 +32,7 @@ func (p *planner) join(n *plan.Join, left, right part) (out part, err error) {
 		right.node = &Broadcast{over(right.node), p.exchanges}
 	default:
 		partitions := p.partitionsFor(len(keys.Left))
-		left, right = p.shuffle(left, keys.Left, partitions), p.shuffle(right, keys.Right, partitions)
+		left, right = p.shuffleByKey(left, keys.Left, partitions), p.shuffleByKey(right, keys.Right, partitions)
 	}
 	output := (&plan.Join{Kind: kind, Left: left.node, Right: right.node, Mark: n.Mark}).Output()
 	out = left.with(&Join{Shape{[]plan.Node{left.node, right.node}, output}, kind, keys})

@@ -58,6 +58,16 @@ type Shuffle struct {
 	Keys       []*expr.Expr
 	Encoded    bool // the one key is already a key's bytes
 	Partitions int
+	// Sliced says that the reader works a key at a time, and so may take a large partition in slices, by rising key group.
+	Sliced bool
+}
+
+// Slices returns how many each partition has, if the input calls for so many pieces in all.
+func (n *Shuffle) Slices(pieces int) int {
+	if !n.Sliced {
+		return 1
+	}
+	return max(pieces/n.Partitions, 1)
 }
 
 // Broadcast gives every task all rows of its input, which runs once, as a job of its own.

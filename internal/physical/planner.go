@@ -211,12 +211,19 @@ func (p *planner) shuffle(in part, keys []*expr.Expr, partitions int) part {
 	return out
 }
 
+// shuffleByKey is for an operator that needs no more than the rows of each key together.
+func (p *planner) shuffleByKey(in part, keys []*expr.Expr, partitions int) part {
+	out := p.shuffle(in, keys, partitions)
+	out.node.(*Shuffle).Sliced = len(keys) > 0
+	return out
+}
+
 // cluster brings the rows of each key together, or all rows if there are no keys.
 func (p *planner) cluster(in part, keys []*expr.Expr) part {
 	if in.single && !in.streaming {
 		return in
 	}
-	return p.shuffle(in, keys, p.partitionsFor(len(keys)))
+	return p.shuffleByKey(in, keys, p.partitionsFor(len(keys)))
 }
 
 func (p *planner) partitionsFor(keys int) int {

@@ -54,14 +54,6 @@ func (s *Store) newFileName() string {
 	return fmt.Sprintf("%d-%d-%d-%d.run", s.attempt.Epoch, s.attempt.Batch, s.attempt.ID, s.files)
 }
 
-// Placer returns a function that puts each prefix in one of so many pieces, by rising hash. An operator that works through
-// the pieces in order reads each stored run once, and writes a single one.
-func (s *Store) Placer(pieces int) func(prefix []byte) int {
-	owned := s.partition.Groups.hashes()
-	step := (owned.last-owned.first)/uint64(pieces) + 1
-	return func(prefix []byte) int { return int((Hash(prefix) - owned.first) / step % uint64(pieces)) }
-}
-
 // Put sets the value of key, whose first prefix bytes are its prefix.
 func (s *Store) Put(key []byte, prefix int, value []byte, expiry int64) error {
 	return s.write(Entry{Key: key, Value: value, Expiry: expiry, hash: Hash(key[:prefix])})

@@ -49,6 +49,13 @@ func (g Groups) hashes() span {
 	return span{uint64(g.From) << (64 - groupBits), uint64(g.To)<<(64-groupBits) - 1}
 }
 
+// Placer returns a function that puts each key of these groups in one of so many pieces, by rising hash.
+func (g Groups) Placer(pieces int) func(key []byte) int {
+	owned := g.hashes()
+	step := (owned.last-owned.first)/uint64(pieces) + 1
+	return func(key []byte) int { return int((Hash(key) - owned.first) / step % uint64(pieces)) }
+}
+
 // span is a range of hashes, with both its ends. It is empty if first is the greater.
 type span struct{ first, last uint64 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/spelling"
-	"github.com/gnista-io/gnista/internal/sql/function"
+	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/storage"
@@ -25,7 +25,7 @@ type Option struct {
 
 // Options lists them, for parsing and for the manual.
 var Options = []Option{
-	{"checkpointLocation", "The folder that lets the query resume. Only the console and memory sinks work without one.",
+	{"checkpointLocation", "The folder that lets the query resume. Only the at-least-once sinks, such as console and memory, work without one.",
 		func(o *options, v string) (err error) { o.checkpoint, err = absolute(v); return err }},
 	{"outputMode", "`append` (the default), `update` or `complete`.", (*options).setMode},
 	{"trigger", "`availableNow`, `once`, or an interval such as `5 seconds`. Without one, batches run as data arrives.", (*options).setTrigger},
@@ -137,7 +137,7 @@ func (o *options) setTrigger(value string) (err error) {
 
 func parseInterval(text string) (time.Duration, error) {
 	const maxDays = 36_500
-	span, err := function.ParseInterval(text)
+	span, err := datetime.ParseInterval(text)
 	length := time.Duration(span.Days)*24*time.Hour + time.Duration(span.Micros)*time.Microsecond
 	if err != nil || span.Months != 0 || span.Days > maxDays || length < 0 {
 		return 0, errors.New("use an interval such as '5 seconds', in days or less")

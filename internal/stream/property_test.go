@@ -47,11 +47,12 @@ func TestAnyCuttingIntoBatchesAndRunsGivesTheBatchAnswer(t *testing.T) {
 	for name, query := range statefulQueries {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			app := sessiontest.Start(t, "local[2]", nil)
-			for seed := range uint64(3) {
+			// With the smaller shares of memory, shuffles come in slices, and then these spill too.
+			for seed, memory := range []string{"0.15", "0.000005", "0.0000005"} {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+					app := sessiontest.Start(t, "local[2]", conf.Conf{conf.OperatorMemoryFraction.Key: memory})
 					j := newJobOn(t, app, strings.NewReplacer("@a", "STREAM a"+marked, "@b", "STREAM b"+marked).Replace(query.stream))
-					j.feedAtRandom(rand.New(rand.NewPCG(seed, 0)))
+					j.feedAtRandom(rand.New(rand.NewPCG(uint64(seed), 0)))
 					reference := strings.ReplaceAll(cmp.Or(query.batch, query.stream), "@", "")
 					isEnd := func(row string) bool { return strings.Contains(row, `"k":"end"`) }
 					want := slices.DeleteFunc(app.MustRun(t, j.conf, tables+reference), isEnd)

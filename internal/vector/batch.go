@@ -101,6 +101,14 @@ func (b *BatchBuilder) AppendRange(batch *Batch, from, to int) {
 	b.Rows += to - from
 }
 
+// AppendRows adds the given rows of a batch.
+func (b *BatchBuilder) AppendRows(batch *Batch, rows []int32) {
+	for i, column := range b.Columns {
+		column.AppendRows(batch.Columns[i], rows)
+	}
+	b.Rows += len(rows)
+}
+
 // Finish returns the batch. The builder must not be used again.
 func (b *BatchBuilder) Finish() *Batch {
 	batch := &Batch{Rows: b.Rows, Columns: make([]*Vector, len(b.Columns))}

@@ -126,6 +126,16 @@ func (b *Builder) AppendRange(v *Vector, from, to int) {
 	}
 }
 
+// AppendRows adds the given rows of v, in that order.
+func (b *Builder) AppendRows(v *Vector, rows []int32) {
+	if b.values == nil || v.Nulls != nil {
+		b.AppendRange(v.Take(rows), 0, len(rows))
+		return
+	}
+	b.values.appendRows(v.values, rows)
+	b.length += len(rows)
+}
+
 // Truncate keeps the first n rows, and drops a nested row that was begun and not closed.
 func (b *Builder) Truncate(n int) {
 	b.length, b.nulls = n, b.nulls[:min(n, len(b.nulls))]

@@ -21,6 +21,7 @@ type column interface {
 	appendZeros(n int)
 	appendValue(value any)
 	appendRange(from column, start, end int)
+	appendRows(from column, rows []int32)
 	truncate(n int)
 	// memory returns the bytes of a column of fixed width.
 	memory() []byte
@@ -80,6 +81,15 @@ func (c *flat[T]) appendZeros(n int) {
 
 func (c *flat[T]) appendRange(from column, start, end int) {
 	c.s = append(c.s, from.(*flat[T]).s[start:end]...)
+}
+
+func (c *flat[T]) appendRows(from column, rows []int32) {
+	values, old := from.(*flat[T]).s, len(c.s)
+	c.s = slices.Grow(c.s, len(rows))[:old+len(rows)]
+	added := c.s[old:]
+	for i, row := range rows {
+		added[i] = values[row]
+	}
 }
 
 func (c *flat[T]) memory() []byte {

@@ -154,9 +154,6 @@ func Foldable(e *expr.Expr) bool { return catalog.Foldable(e) }
 // Fold evaluates an expression that is Foldable.
 func Fold(e *expr.Expr, s expr.Settings) (any, error) { return catalog.Fold(e, s) }
 
-// ParseInterval reads a length of time as windows and triggers take it, such as "10 seconds".
-func ParseInterval(text string) (types.CalendarInterval, error) { return datetime.ParseInterval(text) }
-
 // Compile prepares e for batches that have the input's columns.
 func Compile(e *expr.Expr, input []expr.Column, ctx *Context) (Evaluator, error) {
 	return catalog.Compile(e, input, ctx)

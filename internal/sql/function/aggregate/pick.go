@@ -105,7 +105,8 @@ func extreme(sign int) kernel.Maker {
 		case t.Kind == types.KindDouble:
 			return double.Accumulate(c)
 		}
-		return &extremeValue{pick{value: c.Type, key: c.Type, sign: sign}}
+		hasFloats := c.Type.Contains(types.KindFloat) || c.Type.Contains(types.KindDouble) // 0.0 and -0.0 are one key
+		return &extremeValue{pick{value: c.Type, key: c.Type, sign: sign, keyIsValue: !hasFloats}}
 	})
 }
 
@@ -114,6 +115,7 @@ type pick struct {
 	value, key      *types.Type
 	sign            int
 	last, skipNulls bool
+	keyIsValue      bool // so the key alone is kept
 	kept            []picked
 	bytes           int
 	scratch         []byte
@@ -174,7 +176,9 @@ func (a *pick) offer(groups []int32, values, keys *vector.Vector, skip []bool) {
 		}
 		if kept.both == nil || order > 0 || order == 0 && a.last {
 			split := len(a.scratch)
-			a.scratch = rowcodec.AppendExact(a.scratch, values, i)
+			if !a.keyIsValue {
+				a.scratch = rowcodec.AppendExact(a.scratch, values, i)
+			}
 			a.keep(kept, split)
 		}
 	}
@@ -211,6 +215,9 @@ func decode(out *vector.Builder, data []byte) []byte {
 }
 
 func (a *pick) values() *vector.Vector {
+	if a.keyIsValue {
+		return a.column(a.value, picked.key)
+	}
 	return a.column(a.value, picked.value)
 }
 
