@@ -27,7 +27,7 @@ func (s *streamSink) Claim(ctx context.Context) (int64, error) {
 	if last < 0 {
 		earlier, err := s.inherited(ctx)
 		if err == nil {
-			err = s.manifest.put(ctx, 0, record{current, s.target.Owner, s.target.Generation, claimBatch, earlier})
+			err = s.manifest.put(ctx, s.manifest.pathOf(0), record{current, s.target.Owner, s.target.Generation, claimBatch, earlier})
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return 0, err
@@ -44,7 +44,7 @@ func (s *streamSink) Claim(ctx context.Context) (int64, error) {
 
 // follow takes the given record to be the last, if it is this owner's.
 func (s *streamSink) follow(ctx context.Context, number int64) error {
-	r, err := s.manifest.get(ctx, number)
+	r, err := s.manifest.get(ctx, s.manifest.pathOf(number))
 	switch {
 	case err != nil:
 		return err
@@ -69,12 +69,23 @@ func (s *streamSink) Publish(ctx context.Context, batch int64, pending []connect
 	}
 	revealed, err := s.reveal(ctx, pending)
 	for err == nil && batch > s.published {
-		err = s.manifest.put(ctx, s.last+1, record{current, s.target.Owner, s.target.Generation, batch, revealed})
+		err = s.manifest.put(ctx, s.manifest.pathOf(s.last+1), record{current, s.target.Owner, s.target.Generation, batch, revealed})
 		if err == nil {
 			s.last, s.published = s.last+1, batch
+			s.summarizeIfFull(ctx)
 		} else if errors.Is(err, fs.ErrExist) { // an earlier driver, or an earlier call, got there first
 			err = s.follow(ctx, s.last+1)
 		}
 	}
 	return err
+}
+
+// summarizeIfFull only warns of a failure, since the batch has been published and no reader needs a summary.
+func (s *streamSink) summarizeIfFull(ctx context.Context) {
+	if (s.last+1)%recordsPerFolder != 0 {
+		return
+	}
+	if err := s.manifest.summarize(ctx, s.last); err != nil {
+		s.env.Logger.Warn("a folder of the manifest could not be summarized, so it is read record by record", "output", s.path, "error", err)
+	}
 }

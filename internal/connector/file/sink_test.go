@@ -209,6 +209,30 @@ func TestClaimAfterManyBatchesListsFew(t *testing.T) {
 	p.want(fmt.Sprint(published, listed), "50002 52") // the 51 folders, and the last one's record
 }
 
+func TestAFullFolderOfTheManifestIsReadFromItsSummary(t *testing.T) {
+	p := newPlace(t)
+	target := p.target(connector.Append, true)
+	m := manifest{dir: "out"}
+	p.write(target, 0, "a")
+	for number := int64(2); number < recordsPerFolder-1; number++ {
+		body := fmt.Appendf(nil, `{"version":1,"owner":"owner","batch":%d}`, number-1)
+		p.put(m.pathOf(number), string(body)+string(checksumLine(body)), 0)
+	}
+	p.write(target, recordsPerFolder-2, "b")
+	p.write(target, recordsPerFolder-1, "c")
+	read := func() string {
+		rows := strings.Fields(p.follow(p.table("out", "n INT")).batch())
+		slices.Sort(rows)
+		return strings.Join(rows, " ")
+	}
+	const all = `{"n":0,"k":"a"} {"n":998,"k":"b"} {"n":999,"k":"c"}`
+	first, summary := filepath.Join(p.dir, m.pathOf(1)), filepath.Join(p.dir, m.summaryOf(0))
+	p.must(os.Rename(first, first+".away"))
+	p.want(read(), all)
+	p.must(errors.Join(os.Rename(first+".away", first), os.Remove(summary)))
+	p.want(read(), all)
+}
+
 // TestVersion1 reads what the first release stored. The fixtures never change.
 func TestVersion1(t *testing.T) {
 	p := newPlace(t)
