@@ -108,6 +108,26 @@ func TestAnyCuttingOfAStatefulFunctionsInputGivesTheBatchAnswer(t *testing.T) {
 	wantRows(t, gnista.FromRows(h.Session, all).GroupBy(col("user")).Apply(t.Context(), clicksSoFar).OrderBy(col("value").Desc()), last...)
 }
 
+func TestMoreKeysThanOneLoadTakesKeepTheirOwnRowsAndState(t *testing.T) {
+	const users = 20_000
+	h := gnistatest.New(t)
+	must(t, h.Session.Set("spark.sql.shuffle.partitions", "1"))
+	in := gnistatest.NewInput[click](h)
+	out := gnistatest.Start[string](h, in.Stream.GroupBy(col("user")).Apply(t.Context(), clicksSoFar), gnista.Update)
+	var clicks []click
+	for i := range users * 3 / 2 {
+		clicks = append(clicks, click{User: fmt.Sprint(i % users)})
+	}
+	in.Feed(clicks...)
+	out.Take()
+	in.Feed(clicks...)
+	want, err := gnista.Collect[string](t.Context(), gnista.FromRows(h.Session, slices.Concat(clicks, clicks)).GroupBy(col("user")).Apply(t.Context(), clicksSoFar))
+	must(t, err)
+	if got := out.Take(); len(got) != users || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		t.Errorf("the %d rows differ from those of a batch query", len(got))
+	}
+}
+
 var (
 	lastPage = gnista.NewValueState[string]("last", time.Minute)
 	trail    = gnista.NewListState[string]("trail", time.Minute)

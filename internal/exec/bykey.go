@@ -90,10 +90,11 @@ type gatherer struct {
 	inputs []keyedInput
 	work   func(pieces []stream) error
 
-	held      [][]*vector.Batch // by input
-	bytes     int
-	files     [][spillFanOut]spillFile
-	splitters []*splitter
+	held        [][]*vector.Batch // by input
+	bytes       int
+	files       [][spillFanOut]spillFile
+	splitters   []*splitter
+	ones, zeros int // the bits that are set, and those that are clear, in the place of any spilled row
 }
 
 func (g *gatherer) run(rows []stream) error {
@@ -145,7 +146,11 @@ func (g *gatherer) spill(input int, b *vector.Batch) error {
 		return err
 	}
 	shift := spillBits * (maxSpillDepth - 1 - g.depth)
-	return g.splitters[input].add(b, func(row int) int { return g.place(keys.At(row)) >> shift % spillFanOut })
+	return g.splitters[input].add(b, func(row int) int {
+		place := g.place(keys.At(row))
+		g.ones, g.zeros = g.ones|place, g.zeros|^place
+		return place >> shift % spillFanOut
+	})
 }
 
 func (g *gatherer) workThroughFiles() error {
@@ -158,7 +163,7 @@ func (g *gatherer) workThroughFiles() error {
 		return slices.ContainsFunc(g.files, func(files [spillFanOut]spillFile) bool { return files[p].file != nil })
 	})
 	depth := g.depth + 1
-	if len(used) == 1 { // so it is one key
+	if g.ones&g.zeros == 0 { // all rows have one place, so no further cut can part them
 		depth = maxSpillDepth
 	}
 	for _, p := range used {

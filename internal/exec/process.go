@@ -78,11 +78,28 @@ func (p *processRun) handleRows(rows *vector.Batch, keysOf keyer) error {
 	if err != nil {
 		return err
 	}
-	var keys keytable.Table
-	numbers := keys.AddAll(nil, encoded)
+	var table keytable.Table
+	keys, numbers := &table.Keys, table.AddAll(nil, encoded)
+	if p.values != nil && keys.Len() > groupsPerLoad {
+		keys = byRisingHash(keys, numbers)
+	}
 	starts, members := groupRows(numbers, keys.Len())
 	rows = (&vector.Batch{Columns: rows.Columns[len(p.keyTypes):]}).Take(members)
-	return p.forEachKey(&keys.Keys, starts, rows, p.code.OnRows)
+	return p.forEachKey(keys, starts, rows, p.code.OnRows)
+}
+
+// byRisingHash returns keys in the order of a store, so that each load reads and writes a stretch of its own, and renumbers rows to match.
+func byRisingHash(keys *rowcodec.Rows, numbers []int32) *rowcodec.Rows {
+	var sorted rowcodec.Rows
+	places := make([]int32, keys.Len())
+	for place, number := range state.Order(keys) {
+		sorted.Add(keys.At(number))
+		places[number] = int32(place)
+	}
+	for row, number := range numbers {
+		numbers[row] = places[number]
+	}
+	return &sorted
 }
 
 func (p *processRun) fireTimers() error {

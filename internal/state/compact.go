@@ -29,13 +29,13 @@ type backgroundMerge struct {
 // mergeFrom returns where the layers that are worth merging start: each is at most as large as all newer ones
 // together, so an entry is rewritten a logarithmic number of times.
 func mergeFrom(layers []*layer) int {
-	if len(layers) > maxRuns {
-		return maxRuns / 2
-	}
 	for i := range max(len(layers)-minMergeRuns+1, 0) {
 		if layers[i].Bytes <= totalBytes(layers[i+1:]) {
 			return i
 		}
+	}
+	if len(layers) > maxRuns {
+		return maxRuns / 2
 	}
 	return len(layers)
 }

@@ -10,7 +10,7 @@ const (
 	maxOverlayBytes = 32 << 20
 	// ownFileBytes is where writes are many enough to be sorted straight into a file of their own.
 	ownFileBytes = 4 << 20
-	// pieceShare lowers that for writes within a small range of hashes, which more are likely to follow.
+	// pieceShare lowers that for writes within a small range of hashes, which more are likely to follow unless the operator reads them back.
 	pieceShare = 16
 	// maxOverlayLayers keeps reads quick for an operator that alternates them with writes.
 	maxOverlayLayers = 12
@@ -30,7 +30,7 @@ func (s *Store) seal(fileBytes int64) error {
 	if err := s.endGrowing(); err != nil {
 		return err
 	}
-	if sorted.hashes.isSmallPartOf(s.partition.Groups.hashes()) {
+	if !s.readsBack && sorted.hashes.isSmallPartOf(s.partition.Groups.hashes()) {
 		fileBytes /= pieceShare
 	}
 	if w.bytes < fileBytes || len(s.overlay) > 0 {

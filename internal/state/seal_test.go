@@ -91,3 +91,27 @@ func TestAnUnfinishedAttemptLeavesNoGrowingFile(t *testing.T) {
 		t.Errorf("the files were %v, and are %v", during, after)
 	}
 }
+
+func TestPiecesThatAreReadBackDoNotEachMakeARun(t *testing.T) {
+	store, err := NewProvider(0).Open(t.Context(), newSpec(t), Version{}, Attempt{})
+	must(t, err)
+	defer store.Close()
+	countPieces(t, store, slices.Repeat([]int{3}, 10))
+	if version, err := store.Finish(); err != nil || len(version.Runs) > 2 {
+		t.Errorf("%d runs, %v", len(version.Runs), err)
+	}
+}
+
+func TestAMergeOfTooManyRunsLeavesALargeOneAlone(t *testing.T) {
+	var layers []*layer
+	for i := range maxRuns + 8 {
+		size := int64(1)
+		if i <= maxRuns/2 {
+			size = 100 << (maxRuns/2 - i) // each larger than all newer ones
+		}
+		layers = append(layers, &layer{Run: Run{Bytes: size}})
+	}
+	if from := mergeFrom(layers); from != maxRuns/2+1 {
+		t.Errorf("the merge starts at run %d", from)
+	}
+}

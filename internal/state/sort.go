@@ -1,6 +1,10 @@
 package state
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gnista-io/gnista/internal/rowcodec"
+)
 
 // pair is a hash with a position, or an expiry with a hash.
 type pair struct{ key, value uint64 }
@@ -9,6 +13,26 @@ const (
 	maxSortBucketBits = 11 // so that the ends of all buckets stay in the cache
 	smallSort         = 16
 )
+
+// hashed pairs the hash of each prefix with its number.
+func hashed(prefixes *rowcodec.Rows) []pair {
+	pairs := make([]pair, prefixes.Len())
+	for i := range pairs {
+		pairs[i] = pair{Hash(prefixes.At(i)), uint64(i)}
+	}
+	return pairs
+}
+
+// Order returns the numbers of some prefixes in the order in which a store has them.
+func Order(prefixes *rowcodec.Rows) []int {
+	pairs := hashed(prefixes)
+	sortPairs(pairs)
+	numbers := make([]int, len(pairs))
+	for i, p := range pairs {
+		numbers[i] = int(p.value)
+	}
+	return numbers
+}
 
 // sortPairs orders by key, and keeps the order of equal keys.
 func sortPairs(pairs []pair) {

@@ -33,6 +33,7 @@ type Store struct {
 	attempt   Attempt
 	floor     int64
 	files     int
+	readsBack bool // a read has ended a growing run
 
 	stored  []*layer // in files, oldest first
 	growing *builder // newer, and not yet to be read; nil if there is an overlay
@@ -81,10 +82,9 @@ func (s *Store) Scan(prefixes *rowcodec.Rows, visit func(prefix int, e *Entry) e
 	if entries, _ := s.size(); entries == 0 {
 		return nil
 	}
-	wanted, least := make([]pair, prefixes.Len()), uint64(math.MaxUint64)
-	for i := range wanted {
-		wanted[i] = pair{Hash(prefixes.At(i)), uint64(i)}
-		least = min(least, wanted[i].key)
+	wanted, least := hashed(prefixes), uint64(math.MaxUint64)
+	for _, p := range wanted {
+		least = min(least, p.key)
 	}
 	m, err := s.merger(least)
 	if err != nil {
@@ -175,7 +175,7 @@ func (s *Store) Evict(limit int64) { s.floor = max(s.floor, limit) }
 func (s *Store) merger(least uint64) (*merger, error) {
 	err := s.seal(ownFileBytes)
 	if err == nil && s.growing != nil && !s.growing.isBefore(least) {
-		err = s.endGrowing()
+		s.readsBack, err = true, s.endGrowing()
 	}
 	return newMerger(slices.Concat(s.stored, s.overlay)), err
 }
