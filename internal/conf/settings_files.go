@@ -4,6 +4,7 @@ const files Area = "Files"
 
 // Settings of file sources and sinks. Most are the defaults of a table's options.
 var (
+	DefaultFormat     = files.String("spark.sql.sources.default", "parquet", "The format of a table, a reader or a writer that names none.")
 	MaxPartitionBytes = files.Bytes("spark.sql.files.maxPartitionBytes", "128m",
 		"The most that one task reads, where files can be split.", Byte).Where(Positive)
 	MaxRecordsPerFile = files.Int("spark.sql.files.maxRecordsPerFile", "0",

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,20 +30,33 @@ var TimeOptions = option.Set{
 
 // Config is a table's options, with the session's settings as their defaults.
 type Config struct {
-	Options option.Values
-	Zone    *datetime.Zone
+	Options        option.Values
+	Zone           *datetime.Zone
+	LegacyPatterns bool // datetime patterns are those of Spark 2
 	// Warn reports a likely mistake that costs no record, such as a header that names other columns.
 	Warn func(path, message string)
 }
 
+// habits are options of other formats that programs give to every one. Spark passes them over, and they can change no row.
+var habits = strings.Fields("header inferSchema multiLine mergeSchema overwriteSchema truncate numRows")
+
+func withoutHabits(declared option.Set, given map[string]string) map[string]string {
+	given = maps.Clone(given)
+	maps.DeleteFunc(given, func(key, _ string) bool {
+		return slices.ContainsFunc(habits, func(habit string) bool { return strings.EqualFold(habit, key) }) &&
+			!slices.ContainsFunc(declared, func(o option.Option) bool { return strings.EqualFold(o.Name, key) })
+	})
+	return given
+}
+
 // NewConfig checks the options given to a subject, such as "the format csv". Its Warn does nothing.
 func NewConfig(subject string, declared option.Set, given map[string]string, session conf.Conf) (Config, error) {
-	options, err := declared.Parse(subject, given, session)
+	options, err := declared.Parse(subject, withoutHabits(declared, given), session)
 	if err != nil {
 		return Config{}, err
 	}
 	zone, err := datetime.LoadZone(cmp.Or(options.String("timeZone"), conf.SessionTimeZone.Get(session), datetime.SystemZone()))
-	return Config{Options: options, Zone: zone, Warn: func(_, _ string) {}}, err
+	return Config{Options: options, Zone: zone, LegacyPatterns: conf.TimeParserPolicy.Get(session) == "LEGACY", Warn: func(_, _ string) {}}, err
 }
 
 // Index returns the first of the fields with the name, in any letter case, or -1.
@@ -59,6 +73,9 @@ func (c Config) pattern(t *types.Type, forParsing bool) (*datetime.Pattern, erro
 	name := patternOptions[t.Kind]
 	if !c.Options.Has(name) {
 		return nil, nil
+	}
+	if c.LegacyPatterns && t.Kind != types.KindTimestampNTZ {
+		return datetime.CompileLegacyPattern(c.Options.String(name), forParsing)
 	}
 	return datetime.CompilePattern(c.Options.String(name), forParsing)
 }

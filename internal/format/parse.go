@@ -131,7 +131,7 @@ func (c Config) timeParser(t *types.Type) (Parse, error) {
 	if err != nil {
 		return nil, err
 	}
-	zone, fallback := c.Zone, c.Options.Bool("enableDateTimeParsingFallback")
+	zone, fallback := c.Zone, c.Options.Bool("enableDateTimeParsingFallback") || c.LegacyPatterns && !c.Options.Has("enableDateTimeParsingFallback")
 	var cast, strict Parse
 	switch t.Kind {
 	case types.KindDate:

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gnista-io/gnista/internal/sparkmeta"
+	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/storage"
 )
@@ -52,6 +53,12 @@ func (l *lister) list(ctx context.Context) ([]entry, error) {
 		found = slices.DeleteFunc(found, func(e entry) bool {
 			return !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, string(e.Path)) })
 		})
+	}
+	if after, ok := datetime.ParseTimestamp(l.options.String("modifiedAfter"), l.config.Zone); ok {
+		found = slices.DeleteFunc(found, func(e entry) bool { return e.Modified <= after })
+	}
+	if before, ok := datetime.ParseTimestamp(l.options.String("modifiedBefore"), l.config.Zone); ok {
+		found = slices.DeleteFunc(found, func(e entry) bool { return e.Modified >= before })
 	}
 	return found, nil
 }

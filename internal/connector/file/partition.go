@@ -23,6 +23,14 @@ const nullPartition = "__HIVE_DEFAULT_PARTITION__"
 // folder is one column=value in a file's path.
 type folder struct{ column, value string }
 
+// AppendFolder appends the name of a partition's folder. An empty value stands for null too.
+func AppendFolder(dst []byte, column string, value []byte) []byte {
+	if len(value) == 0 {
+		value = vector.Bytes(nullPartition)
+	}
+	return appendEscaped(append(appendEscaped(dst, vector.Bytes(column)), '='), value)
+}
+
 // foldersOf returns the partitions that a file lies in: those below the table's path or basePath.
 func (t *table) foldersOf(e entry) []folder {
 	base := t.path
@@ -160,10 +168,7 @@ func (o *output) rowsByFolder(keys *vector.Batch) map[string][]int32 {
 			if text = text[:0]; !column.IsNull(row) {
 				text = texts[i](text, row)
 			}
-			if len(text) == 0 {
-				text = append(text, nullPartition...)
-			}
-			name = appendEscaped(append(appendEscaped(append(name, '/'), vector.Bytes(o.partition[i].Name)), '='), text)
+			name = AppendFolder(append(name, '/'), o.partition[i].Name, text)
 		}
 		rows := groups[string(name[1:])]
 		if rows == nil {

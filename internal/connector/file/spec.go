@@ -10,7 +10,6 @@ package file
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/format"
 	"github.com/gnista-io/gnista/internal/option"
+	"github.com/gnista-io/gnista/internal/sql/datetime"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 	"github.com/gnista-io/gnista/internal/sql/types"
@@ -30,12 +30,15 @@ var Options = option.Set{
 	{Name: "path", Check: option.NotEmpty, Doc: "A folder. To read, it may also be a file, or a glob with `*`, `?`, `[a-z]` and `{a,b}`."},
 	{Name: "basePath", Check: option.NotEmpty, Doc: "The folder below which names such as `day=1` are partitions, if `path` points further down."},
 	{Name: "pathGlobFilter", Check: checkGlob, Doc: "Read only files whose name matches this glob."},
+	{Name: "modifiedAfter", Check: checkTime, Doc: "A batch query reads only files that changed after this time, such as `2024-05-17T13:00:00`."},
+	{Name: "modifiedBefore", Check: checkTime, Doc: "The same, for files that last changed before it."},
 	option.Flag("recursiveFileLookup", "false", "Read all folders below the path, and infer no partitions."),
 	{Name: "maxFilesPerTrigger", Check: option.AtLeast(1), Doc: "The most files in one micro-batch."},
 	{Name: "maxBytesPerTrigger", Check: checkBytes, Doc: "The most bytes in one micro-batch, such as `1g`. A batch takes at least one file."},
 	option.Flag("latestFirst", "false", "A stream reads the newest files first."),
 	{Name: "maxFileAge", Default: "7d", Check: checkAge,
 		Doc: "A stream forgets, and from then on skips, files that are this much older than the newest one read."},
+	{Name: "fileNameOnly", Default: "false", Check: option.OneOf("false"), Doc: "A stream knows a file by its whole path. No other value is supported."},
 	{Name: "cleanSource", Default: "off", Check: option.OneOf("off", "delete", "archive"),
 		Doc: "What a stream does with a file once its batch has committed: `off`, `delete` or `archive`."},
 	{Name: "sourceArchiveDir", Check: option.NotEmpty, Doc: "The folder under which `archive` puts each file, by its whole path."},
@@ -48,6 +51,13 @@ var Options = option.Set{
 func checkBytes(text string) error {
 	if n, err := conf.ParseBytes(text, conf.Byte); err != nil || n <= 0 {
 		return errors.New("a size such as 512m")
+	}
+	return nil
+}
+
+func checkTime(text string) error {
+	if _, ok := datetime.ParseTimestamp(text, datetime.UTC); !ok {
+		return errors.New("a time such as 2024-05-17T13:00:00")
 	}
 	return nil
 }
@@ -85,20 +95,8 @@ type table struct {
 	path    string // absolute
 }
 
-// habits are options of CSV that programs give to every format. Spark passes them over, and they can change no row.
-var habits = []string{"header", "inferSchema"}
-
-func (c files) withoutHabits(given map[string]string) map[string]string {
-	given = maps.Clone(given)
-	maps.DeleteFunc(given, func(key, _ string) bool {
-		return slices.ContainsFunc(habits, func(habit string) bool { return strings.EqualFold(habit, key) }) &&
-			!slices.ContainsFunc(c.options, func(o option.Option) bool { return strings.EqualFold(o.Name, key) })
-	})
-	return given
-}
-
 func (c files) open(ctx context.Context, env connector.Env, described *plan.Table) (*table, error) {
-	config, err := format.NewConfig("the format "+c.format.Name, c.options, c.withoutHabits(described.Options), env.Conf)
+	config, err := format.NewConfig("the format "+c.format.Name, c.options, described.Options, env.Conf)
 	if err != nil {
 		return nil, err
 	}

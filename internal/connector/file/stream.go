@@ -12,6 +12,7 @@ import (
 
 	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
+	"github.com/gnista-io/gnista/internal/option"
 	"github.com/gnista-io/gnista/internal/sql/plan"
 )
 
@@ -53,6 +54,9 @@ func (c files) openStream(ctx context.Context, env connector.Env, described *pla
 	t, err := c.open(ctx, env, described)
 	if err != nil {
 		return nil, err
+	}
+	if t.options.Has("modifiedAfter") || t.options.Has("modifiedBefore") {
+		return nil, option.Invalid("The options modifiedAfter and modifiedBefore are for batch queries. Filter a stream by _metadata.file_modification_time.")
 	}
 	s := &stream{lister: lister{table: t}, seen: map[storedPath]entry{}, floor: math.MinInt64, warnedChanged: map[storedPath]bool{}}
 	maxBytes, _ := conf.ParseBytes(t.options.String("maxBytesPerTrigger"), conf.Byte)

@@ -31,7 +31,7 @@ func newInference(c format.Config) (*inference, error) {
 	n := &inference{splitter: newSplitter(c.Options), config: c}
 	c.Options = maps.Clone(c.Options)
 	c.Options["dateFormat"] = cmp.Or(c.Options["dateFormat"], "yyyy-MM-dd")
-	delete(c.Options, "enableDateTimeParsingFallback")
+	c.Options["enableDateTimeParsingFallback"] = "false"
 	for _, t := range []*types.Type{types.Int, types.Long, types.Double, types.Date, types.Timestamp, types.Boolean} {
 		fits, err := c.Recognizer(t)
 		if err != nil {

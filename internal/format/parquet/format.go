@@ -33,6 +33,9 @@ var Format = &format.Format{
 		option.Overriding("mergeSchema", conf.ParquetMergeSchema.Info),
 		option.Overriding("binaryAsString", conf.ParquetBinaryAsString.Info),
 		{Name: "parquet.block.size", Default: "67108864", Check: option.AtLeast(1), Doc: "The bytes of values, before encoding, in a written row group."},
+		option.Flag("parquet.enable.dictionary", "true", "A written column whose values repeat gets a dictionary."),
+		{Name: "datetimeRebaseMode", Default: "CORRECTED", Check: option.OneOf("CORRECTED"), Doc: "Old dates are read as they are stored. No other value is supported."},
+		{Name: "int96RebaseMode", Default: "CORRECTED", Check: option.OneOf("CORRECTED"), Doc: "The same, for INT96."},
 	},
 	CheckSchema: func(c format.Config, schema []types.Field) error {
 		return format.CheckTypes(c, "parquet", schema, func(t *types.Type) bool {

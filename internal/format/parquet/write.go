@@ -77,7 +77,7 @@ func (w *writer) start() (err error) {
 		parquet.WithRootRepetition(parquet.Repetitions.Required), parquet.WithDataPageSize(pageBytes),
 	}
 	_ = w.shredder.shred(sample.Slice(0, min(sample.Rows, sampleRows)), func(column int, values *vector.Vector, _, _ []int16) error {
-		properties = append(properties, parquet.WithDictionaryFor(described.Column(column).Path(), repeatsOften(values)))
+		properties = append(properties, parquet.WithDictionaryFor(described.Column(column).Path(), w.config.Options.Bool("parquet.enable.dictionary") && repeatsOften(values)))
 		return nil
 	})
 	if w.file, err = file.NewParquetWriterWithError(w.out, root, file.WithWriterProps(parquet.NewWriterProperties(properties...))); err != nil {

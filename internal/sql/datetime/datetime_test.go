@@ -79,6 +79,12 @@ func FuzzPattern(f *testing.F) {
 		if p, err := CompilePattern(pattern, false); err == nil {
 			p.Append(nil, instant, zone)
 		}
+		if p, err := CompileLegacyPattern(pattern, false); err == nil {
+			p.Append(nil, instant, zone)
+		}
+		if p, err := CompileLegacyPattern(pattern, true); err == nil {
+			p.Parse(text, zone)
+		}
 		if p, err := CompilePattern(pattern, true); err == nil {
 			_, isInstant := p.Parse(text, zone)
 			if _, isLocal := p.ParseLocal(text); isLocal != isInstant {

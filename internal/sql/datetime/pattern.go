@@ -15,6 +15,7 @@ const maxPatternBytes = 1000
 type Pattern struct {
 	items  []item
 	hasEra bool
+	legacy bool
 }
 
 // item is a run of one letter, a literal text, or an optional section.
@@ -124,6 +125,9 @@ func (p *Pattern) Append(dst []byte, instant int64, zone *Zone) []byte {
 	m := moment{instant: instant, zone: zone, offset: zone.Offset(instant), hasEra: p.hasEra}
 	m.date, m.clock = DateOf(instant+m.offset), FloorMod(instant+m.offset, Day)
 	m.year, m.month, m.day = Civil(m.date)
+	if p.legacy {
+		return m.appendLegacy(dst, p.items)
+	}
 	return m.appendAll(dst, p.items)
 }
 

@@ -54,7 +54,7 @@ func (p *Pattern) ParseDate(text string) (int32, bool) {
 
 func (p *Pattern) parse(text string, f *fields) (int64, bool) {
 	c := cursor{text: text}
-	if !f.readAll(&c, p.items) || !c.done() {
+	if p.legacy && !f.readLegacy(&c, p.items) || !p.legacy && (!f.readAll(&c, p.items) || !c.done()) {
 		return 0, false
 	}
 	date, isDate := f.date()

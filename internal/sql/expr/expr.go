@@ -66,11 +66,13 @@ type Aggregate struct {
 
 // Settings is what the meaning of expressions depends on. One value serves a whole plan.
 type Settings struct {
-	ANSI          bool
-	TimeZone      string
-	LastKeyWins   bool   // a repeated key of a map is no error
-	CorruptColumn string // where from_json and from_csv put text that does not parse
-	KeepJSONNulls bool   // to_json writes null fields
+	ANSI           bool
+	TimeZone       string
+	LastKeyWins    bool   // a repeated key of a map is no error
+	CorruptColumn  string // where from_json and from_csv put text that does not parse
+	LegacyPatterns bool   // datetime patterns are those of Spark 2
+	Database       string // the current one, or empty for the default
+	KeepJSONNulls  bool   // to_json writes null fields
 }
 
 // Types returns the type of each column.

@@ -43,6 +43,7 @@ func SettingsFrom(c conf.Conf) (expr.Settings, error) {
 	s := expr.Settings{
 		ANSI: conf.ANSI.Get(c), TimeZone: conf.SessionTimeZone.Get(c), LastKeyWins: conf.MapKeyPolicy.Get(c) == "LAST_WIN",
 		CorruptColumn: conf.CorruptRecordColumn.Get(c), KeepJSONNulls: !conf.JSONIgnoreNullFields.Get(c),
+		LegacyPatterns: conf.TimeParserPolicy.Get(c) == "LEGACY",
 	}
 	if s.TimeZone == "" {
 		s.TimeZone = datetime.SystemZone()

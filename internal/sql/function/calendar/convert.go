@@ -142,8 +142,19 @@ func forReading(pattern string) (*datetime.Pattern, error) {
 	return datetime.CompilePattern(pattern, true)
 }
 
+func forLegacyWriting(pattern string) (*datetime.Pattern, error) {
+	return datetime.CompileLegacyPattern(pattern, false)
+}
+func forLegacyReading(pattern string) (*datetime.Pattern, error) {
+	return datetime.CompileLegacyPattern(pattern, true)
+}
+
 func format(c *kernel.Call, t int64, pattern string) string {
-	p, ok := kernel.Memo(c, pattern, forWriting)
+	compile := forWriting
+	if c.LegacyPatterns {
+		compile = forLegacyWriting
+	}
+	p, ok := kernel.Memo(c, pattern, compile)
 	if !ok {
 		return ""
 	}
@@ -151,7 +162,11 @@ func format(c *kernel.Call, t int64, pattern string) string {
 }
 
 func parse(c *kernel.Call, text, pattern string) (t int64) {
-	p, ok := kernel.Memo(c, pattern, forReading)
+	compile := forReading
+	if c.LegacyPatterns && c.Type.Kind != types.KindTimestampNTZ {
+		compile = forLegacyReading
+	}
+	p, ok := kernel.Memo(c, pattern, compile)
 	if ok && c.Type.Kind == types.KindTimestampNTZ {
 		t, ok = p.ParseLocal(text)
 	} else if ok {

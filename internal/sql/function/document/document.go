@@ -47,11 +47,15 @@ func configOf(f *format.Format, literal *expr.Expr, s expr.Settings) (format.Con
 	for i, key := range entries.Keys {
 		given[strings.ToLower(key.(string))], _ = entries.Values[i].(string)
 	}
-	return format.NewConfig("the format "+f.Name, f.Options, given, conf.Conf{
+	session := conf.Conf{
 		conf.SessionTimeZone.Key:      s.TimeZone,
 		conf.CorruptRecordColumn.Key:  s.CorruptColumn,
 		conf.JSONIgnoreNullFields.Key: strconv.FormatBool(!s.KeepJSONNulls),
-	})
+	}
+	if s.LegacyPatterns {
+		session[conf.TimeParserPolicy.Key] = "LEGACY"
+	}
+	return format.NewConfig("the format "+f.Name, f.Options, given, session)
 }
 
 // bindSchema reads a constant such as 'a INT, b STRING' or 'ARRAY<INT>', or a type in JSON.
