@@ -8,8 +8,9 @@ from decimal import Decimal
 
 import pyarrow.parquet as pq
 from pyspark.errors import AnalysisException
+from pyspark.sql import functions as F
 
-from support import ConnectTest, at
+from support import ConnectTest, at, connect
 
 
 def lines_of(directory: str) -> list[str]:
@@ -76,3 +77,37 @@ class FilesTest(ConnectTest):
         with self.assertCondition(AnalysisException, "PATH_ALREADY_EXISTS"):
             save(4, "error")
         self.assertEqual(save(5, "overwrite"), [5])
+
+    def test_a_rows_file_is_known_after_other_steps(self) -> None:
+        feed = self.feed()
+        feed.put({"n": 1, "s": "a"})
+        feed.put({"n": 2, "s": "b"})
+        name = F.substring_index(F.input_file_name(), "-", -1)
+        df = self.spark.read.json(feed.path).withColumnRenamed("n", "m").drop("s").filter("m > 1")
+        self.assertRows(df.select("m", name, "_metadata.file_name"), [(2, "0002", "input-0002")])
+        df.union(df).createOrReplaceTempView("both")
+        self.assertRows(self.spark.table("both").withColumn("a", name).withColumn("b", name), [(2, "0002", "0002")] * 2)
+        query = self.to_memory(self.json_stream(feed, "n int, s string").select("n").withColumn("file", name), availableNow=True)
+        self.finish(query)
+        self.assertRows(self.sink(query), [(1, "0001"), (2, "0002")])
+
+    def test_files_are_chosen_by_when_they_changed(self) -> None:
+        feed = self.feed()
+        feed.put("old")
+        feed.put("new")
+        os.utime(os.path.join(feed.path, "input-0001"), (at("10:00").timestamp(),) * 2)
+        self.assertRows(self.spark.read.text(feed.path, modifiedAfter="2024-03-01T10:00:00"), [("new",)])
+        self.assertRows(self.spark.read.text(feed.path, modifiedBefore="2024-03-01T10:00:01"), [("old",)])
+
+    def test_options_of_other_formats_are_passed_over(self) -> None:
+        self.spark.range(1).write.format("com.databricks.spark.csv").options(mergeSchema=True, overwriteSchema=True).save(self.path("out"))
+        self.assertRows(self.spark.read.options(multiLine=True).text(self.path("out")), [("0",)])
+
+    def test_the_legacy_policy_reads_dates_as_spark_2_did(self) -> None:
+        feed = self.feed()
+        feed.put("3/1/2024 9:05 sharp")
+        spark, pattern = connect(), "MM/dd/yyyy HH:mm"
+        spark.conf.set("spark.sql.legacy.timeParserPolicy", "LEGACY")
+        self.assertRows(spark.read.csv(feed.path, "t timestamp", timestampFormat=pattern), [(at("09:05"),)])
+        decoded = F.from_csv("value", "t timestamp", {"timestampFormat": pattern}).t
+        self.assertRows(spark.read.text(feed.path).select(F.to_timestamp("value", pattern), decoded), [(at("09:05"), at("09:05"))])

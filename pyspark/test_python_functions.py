@@ -77,12 +77,27 @@ class UdfTest(ConnectTest):
         noisy = F.udf(lambda n: os.write(1, b"\n") + n, "long")
         self.assertRows(self.spark.range(2).select(noisy("id")), [(1,), (2,)])
 
+    def test_a_table_function_gives_rows_for_each_row(self) -> None:
+        class Count:
+            def eval(self, end: int, label: str = "-") -> Iterator[tuple[int, str]]:
+                yield from ((n, label) for n in range(end))
+
+        count = F.udtf(Count, returnType="n int, label string")
+        self.assertRows(count(F.lit(2)), [(0, "-"), (1, "-")])
+        self.spark.udtf.register("upto", count)
+        self.assertRows(self.spark.sql("SELECT * FROM range(3), LATERAL upto(id, label => 'x')"), [(1, 0, "x"), (2, 0, "x"), (2, 1, "x")])
+        with self.assertRaisesRegex(PythonException, "UDTF_RETURN_SCHEMA_MISMATCH"):
+            F.udtf(Count, returnType="n int")(F.lit(1)).collect()
+
     def test_what_is_not_served_is_named(self) -> None:
         class Numbers:
             def eval(self) -> Iterator[tuple[int]]:
                 yield (1,)
 
-        with self.assertRaisesRegex(UnsupportedOperationException, "table_function"):
+            def terminate(self) -> Iterator[tuple[int]]:
+                yield (2,)
+
+        with self.assertRaisesRegex(PythonException, "does not support terminate"):
             F.udtf(Numbers, returnType="n int")().collect()
         with self.assertRaisesRegex(UnsupportedOperationException, "Java UDFs"):
             self.spark.udf.registerJavaFunction("f", "example.F")

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -13,11 +12,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
-// There is one catalog, with one database.
-const (
-	catalogName  = "spark_catalog"
-	databaseName = "default"
-)
+const catalogName = session.CatalogName
 
 // The client reads these columns by position.
 const (
@@ -42,14 +37,15 @@ func (t *translator) nameIn(database, name string) string {
 	return choose(database == "", "", database+".") + t.tableName(name)
 }
 
-func isDatabase(name string) bool {
-	return strings.TrimPrefix(strings.ToLower(name), catalogName+".") == databaseName
+func (t *translator) database(name string) string {
+	found, err := t.client.session.FindDatabase(name)
+	t.check(err)
+	return found
 }
 
-func (t *translator) checkDatabase(name string) {
-	if !isDatabase(name) {
-		t.fail("SCHEMA_NOT_FOUND", "There is no database `%s`. Gnista has one, called %s.", name, databaseName)
-	}
+func (t *translator) isDatabase(name string) bool {
+	_, err := t.client.session.FindDatabase(name)
+	return err == nil
 }
 
 func (t *translator) mustFind(name string) session.TableInfo {
@@ -63,21 +59,22 @@ func (t *translator) mustFind(name string) session.TableInfo {
 func (t *translator) catalog(r *pb.Relation, c *pb.Catalog) ast.Relation {
 	listing := func(columns string, rows ...[]any) ast.Relation { return table(t.parseSchema(columns), rows...) }
 	answer := func(yes bool) ast.Relation { return cell("value", types.Boolean, yes) }
-	database := func(name string) []any { return []any{name, catalogName, "default database", ""} }
+	database := func(name string) []any {
+		return []any{name, catalogName, choose(name == session.DefaultDatabase, "default database", ""), ""}
+	}
 	switch ask := c.CatType.(type) {
 	case *pb.Catalog_CurrentCatalog:
 		return cell("value", types.String, catalogName)
 	case *pb.Catalog_CurrentDatabase:
-		return cell("value", types.String, databaseName)
+		return cell("value", types.String, t.client.session.Database())
 	case *pb.Catalog_ListCatalogs:
 		return listing(catalogColumns, mapSlice(session.Matching(ask.ListCatalogs.GetPattern(), []string{catalogName}), func(name string) []any { return []any{name, nil} })...)
 	case *pb.Catalog_ListDatabases:
-		return listing(databaseColumns, mapSlice(session.Matching(ask.ListDatabases.GetPattern(), []string{databaseName}), database)...)
+		return listing(databaseColumns, mapSlice(session.Matching(ask.ListDatabases.GetPattern(), t.client.session.Databases()), database)...)
 	case *pb.Catalog_GetDatabase:
-		t.checkDatabase(ask.GetDatabase.DbName)
-		return listing(databaseColumns, database(databaseName))
+		return listing(databaseColumns, database(t.database(ask.GetDatabase.DbName)))
 	case *pb.Catalog_DatabaseExists:
-		return answer(isDatabase(ask.DatabaseExists.DbName))
+		return answer(t.isDatabase(ask.DatabaseExists.DbName))
 	case *pb.Catalog_ListTables:
 		return listing(tableColumns, t.listTables(ask.ListTables)...)
 	case *pb.Catalog_GetTable:
@@ -88,7 +85,7 @@ func (t *translator) catalog(r *pb.Relation, c *pb.Catalog) ast.Relation {
 	case *pb.Catalog_ListColumns:
 		return listing(columnColumns, t.listColumns(t.nameIn(ask.ListColumns.GetDbName(), ask.ListColumns.TableName))...)
 	case *pb.Catalog_ListFunctions:
-		t.checkDatabase(cmp.Or(ask.ListFunctions.GetDbName(), databaseName))
+		t.database(ask.ListFunctions.GetDbName())
 		return listing(functionColumns, mapSlice(session.Matching(ask.ListFunctions.GetPattern(), t.client.session.FunctionNames("")), functionRow)...)
 	case *pb.Catalog_FunctionExists:
 		return answer(t.findFunction(ask.FunctionExists) != "")
@@ -118,7 +115,7 @@ func (t *translator) catalog(r *pb.Relation, c *pb.Catalog) ast.Relation {
 func (t *translator) changeCatalog(c *pb.Catalog) {
 	switch ask := c.CatType.(type) {
 	case *pb.Catalog_SetCurrentDatabase:
-		t.checkDatabase(ask.SetCurrentDatabase.DbName)
+		t.execute(&ast.Use{Database: t.database(ask.SetCurrentDatabase.DbName)})
 	case *pb.Catalog_SetCurrentCatalog:
 		if !strings.EqualFold(ask.SetCurrentCatalog.CatalogName, catalogName) {
 			t.fail("CATALOG_NOT_FOUND", "There is no catalog `%s`. Gnista has one, called %s.", ask.SetCurrentCatalog.CatalogName, catalogName)
@@ -132,9 +129,7 @@ func (t *translator) changeCatalog(c *pb.Catalog) {
 	case *pb.Catalog_RecoverPartitions: // every query lists a table's folders
 		t.mustFind(t.tableName(ask.RecoverPartitions.TableName))
 	case *pb.Catalog_RefreshTable:
-		t.mustFind(t.tableName(ask.RefreshTable.TableName))
-		t.client.refresh("")
-		t.check(t.client.session.RefreshCaches(t.ctx))
+		t.execute(&ast.Refresh{Name: t.tableName(ask.RefreshTable.TableName)})
 	case *pb.Catalog_RefreshByPath:
 		t.client.refresh(ask.RefreshByPath.Path)
 		t.check(t.client.session.RefreshCaches(t.ctx))
@@ -143,34 +138,15 @@ func (t *translator) changeCatalog(c *pb.Catalog) {
 	}
 }
 
-func (t *translator) listTables(ask *pb.Listing) (rows [][]any) {
-	homes := []*session.Session{t.client.session}
-	if strings.EqualFold(ask.GetDbName(), session.GlobalDatabase) {
-		homes = []*session.Session{t.client.server.global, t.client.session}
-	} else {
-		t.checkDatabase(cmp.Or(ask.GetDbName(), databaseName))
-	}
-	for _, home := range homes {
-		for _, name := range home.TableNames() {
-			if info, found := home.Table(name); found && (info.External == nil || len(homes) == 1) {
-				if row := tableRow(info); len(session.Matching(ask.GetPattern(), []string{row[0].(string)})) > 0 {
-					rows = append(rows, row)
-				}
-			}
-		}
-	}
-	return rows
+func (t *translator) listTables(ask *pb.Listing) [][]any {
+	tables, err := t.client.session.ListTables(ask.GetDbName(), ask.GetPattern())
+	t.check(err)
+	return mapSlice(tables, tableRow)
 }
 
 func tableRow(info session.TableInfo) []any {
-	name := info.Name[strings.LastIndex(info.Name, ".")+1:]
-	switch {
-	case info.External != nil:
-		return []any{strings.ToLower(name), catalogName, []any{databaseName}, nil, choose(info.Scratch, "MANAGED", "EXTERNAL"), false}
-	case strings.HasPrefix(info.Name, globalName("")):
-		return []any{name, nil, []any{session.GlobalDatabase}, nil, "TEMPORARY", true}
-	}
-	return []any{name, nil, []any{}, nil, "TEMPORARY", true}
+	namespace := choose(info.Database == "", []any{}, []any{info.Database})
+	return []any{info.Name, choose[any](info.Temporary(), nil, catalogName), namespace, nil, info.Type(), info.Temporary()}
 }
 
 func (t *translator) listColumns(name string) [][]any {
@@ -187,8 +163,8 @@ func (t *translator) listColumns(name string) [][]any {
 
 // findFunction returns the function's own name, or nothing.
 func (t *translator) findFunction(ask *pb.FunctionInDatabase) string {
-	name := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(ask.FunctionName), catalogName+"."), databaseName+".")
-	return choose(isDatabase(cmp.Or(ask.GetDbName(), databaseName)) && slices.Contains(t.client.session.FunctionNames(""), name), name, "")
+	name := strings.TrimPrefix(session.WithoutCatalog(ask.FunctionName), session.DefaultDatabase+".")
+	return choose(t.isDatabase(ask.GetDbName()) && slices.Contains(t.client.session.FunctionNames(""), name), name, "")
 }
 
 func functionRow(name string) []any {
@@ -201,7 +177,7 @@ func functionRow(name string) []any {
 
 func (t *translator) dropView(name string) bool {
 	info, found := t.client.session.Table(name)
-	if !found || info.External != nil {
+	if !found || !info.Temporary() {
 		return false
 	}
 	t.execute(&ast.Drop{Kind: ast.ViewObject, Name: name, IfExists: true})
@@ -210,7 +186,7 @@ func (t *translator) dropView(name string) bool {
 }
 
 func (t *translator) createTable(r *pb.Relation, c *pb.CreateTable) ast.Relation {
-	described := describeTable(c.GetSource(), c.Options, c.GetPath())
+	described := t.describeTable(c.GetSource(), c.Options, c.GetPath())
 	if described.Name = t.tableName(c.TableName); c.Schema != nil {
 		described.Schema = t.dataType(c.Schema).Fields
 	}

@@ -131,6 +131,8 @@ func (x *execution) command(command *pb.Command) {
 		x.createView(c.CreateDataframeView)
 	case *pb.Command_RegisterFunction:
 		x.registerFunction(c.RegisterFunction)
+	case *pb.Command_RegisterTableFunction:
+		x.execute(&ast.CreateFunction{Name: c.RegisterTableFunction.GetFunctionName(), Replace: true, Python: x.tableFunc(c.RegisterTableFunction)})
 	case *pb.Command_WriteOperation:
 		x.write(c.WriteOperation)
 	case *pb.Command_WriteOperationV2:

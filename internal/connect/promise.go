@@ -241,12 +241,16 @@ func (known promises) of(e *expr.Expr) promise {
 		return holding(true, common(args))
 	case "map":
 		return holding(true, common(every(0, 2)), common(every(1, 2)))
+	case "struct":
+		return holding(true, args...)
 	case "named_struct":
 		return holding(true, every(1, 2)...)
 	case "getfield":
 		if e.Args[0].Type.Kind == types.KindStruct {
 			return args[0].part(int(e.Args[1].Value.(int32))).when(args[0].notNull)
 		}
+	case "concat_ws":
+		return promise{notNull: args[0].notNull}
 	case "split", "sequence":
 		return holding(present, holding(true))
 	case "coalesce":

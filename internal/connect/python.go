@@ -10,6 +10,7 @@ import (
 	"github.com/gnista-io/gnista/internal/sql/plan"
 	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
+	"github.com/gnista-io/gnista/internal/sql/types"
 )
 
 // pythonFunc returns the function that a message carries, if its kind may stand in that place.
@@ -33,6 +34,20 @@ func (t *translator) pythonCall(udf *pb.CommonInlineUserDefinedFunction) ast.Exp
 
 func (x *execution) registerFunction(udf *pb.CommonInlineUserDefinedFunction) {
 	x.execute(&ast.CreateFunction{Name: udf.GetFunctionName(), Replace: true, Python: x.pythonFunc(udf, "udf.register", givesValues)})
+}
+
+func (t *translator) tableFunc(udtf *pb.CommonInlineUserDefinedTableFunction) *pycode.Func {
+	code := udtf.GetPythonUdtf()
+	f := pycode.Func{Name: udtf.GetFunctionName(), Eval: pycode.Eval(code.GetEvalType()), Deterministic: udtf.GetDeterministic()}
+	if code.GetReturnType() == nil || !f.Eval.IsTable() {
+		t.check(sqlerr.Unsupported("Gnista does not support arrow_udtf, or a table function with analyze. Make %s a udtf with a returnType.", f.Name))
+	}
+	row := nullable(t.dataType(code.ReturnType))
+	if row.Kind != types.KindStruct {
+		t.fail("INVALID_UDTF_RETURN_TYPE", "%s gives rows, so its returnType must be a struct, not %s.", f.Name, row.SQL())
+	}
+	f.Returns = types.Array(row)
+	return f.WithCode(code.Command, code.PythonVer, t.client.modules)
 }
 
 func (t *translator) mapPartitions(m *pb.MapPartitions) ast.Relation {

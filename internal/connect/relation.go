@@ -41,6 +41,9 @@ func (t *translator) relationOf(r *pb.Relation) ast.Relation {
 		return rangeOf(n.Range)
 	case *pb.Relation_UnresolvedTableValuedFunction:
 		return &ast.TableFunction{Name: strings.ToLower(n.UnresolvedTableValuedFunction.FunctionName), Args: t.exprs(n.UnresolvedTableValuedFunction.Arguments)}
+	case *pb.Relation_CommonInlineUserDefinedTableFunction:
+		udtf := n.CommonInlineUserDefinedTableFunction
+		return &ast.TableFunction{Name: udtf.FunctionName, Python: t.tableFunc(udtf), Args: t.exprs(udtf.Arguments)}
 	case *pb.Relation_Sql:
 		return t.sqlRelation(r)
 	case *pb.Relation_WithRelations:

@@ -18,8 +18,6 @@ import (
 
 // The relations that rows come from.
 
-const defaultFormat = "parquet"
-
 func (t *translator) read(r *pb.Relation, read *pb.Read) ast.Relation {
 	switch from := read.ReadType.(type) {
 	case *pb.Read_NamedTable:
@@ -39,8 +37,19 @@ func lowerKeys(options map[string]string) map[string]string {
 	return lower
 }
 
-func describeTable(format string, options map[string]string, path string) plan.Table {
-	described := plan.Table{Format: strings.ToLower(cmp.Or(format, defaultFormat)), Options: lowerKeys(options)}
+// shortFormat also takes the names of Java packages by which older programs choose a format.
+func shortFormat(name string) string {
+	name = strings.ToLower(name)
+	for _, prefix := range []string{"org.apache.spark.sql.", "com.databricks.spark."} {
+		if short, ok := strings.CutPrefix(name, prefix); ok && !strings.Contains(short, ".") {
+			return short
+		}
+	}
+	return name
+}
+
+func (t *translator) describeTable(format string, options map[string]string, path string) plan.Table {
+	described := plan.Table{Format: shortFormat(cmp.Or(format, t.client.session.DefaultFormat())), Options: lowerKeys(options)}
 	if path != "" {
 		described.Options["path"] = path
 	}
@@ -52,7 +61,7 @@ func (t *translator) resolve(source *pb.DataSource) *plan.Table {
 		t.check(sqlerr.Unsupported("Gnista does not support the predicates of jdbc(). Use partitionColumn, lowerBound, upperBound and numPartitions."))
 	}
 	resolve := func(path string, schema []types.Field) *plan.Table {
-		described := describeTable(source.GetFormat(), source.Options, path)
+		described := t.describeTable(source.GetFormat(), source.Options, path)
 		described.Schema = schema
 		resolved, err := t.client.session.Resolve(t.ctx, described)
 		t.check(err)

@@ -108,7 +108,7 @@ func (t *translator) execute(statement ast.Statement) *session.Rows {
 	rows, err := t.client.session.Execute(t.ctx, statement)
 	t.check(err)
 	switch st := statement.(type) {
-	case *ast.Insert, *ast.CreateTable:
+	case *ast.Insert, *ast.CreateTable, *ast.Truncate, *ast.Refresh:
 		t.client.refresh("")
 	case *ast.Uncache:
 		t.client.uncacheView(st.Name)

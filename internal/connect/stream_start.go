@@ -25,7 +25,7 @@ func (x *execution) startStream(w *pb.WriteStreamOperationStart) {
 	case w.ForeachWriter != nil:
 		x.foreach(&d, w.ForeachWriter)
 	case w.GetTableName() != "":
-		x.intoTable(&d, x.tableName(w.GetTableName()), w.Format != "")
+		x.intoTable(&d, x.client.session.Qualified(x.tableName(w.GetTableName())), w.Format != "")
 	}
 	x.client.queries.starting.Lock()
 	defer x.client.queries.starting.Unlock()
@@ -38,7 +38,7 @@ func (x *execution) startStream(w *pb.WriteStreamOperationStart) {
 
 // streamSink spells the writer's calls as the options that the engine reads.
 func (x *execution) streamSink(w *pb.WriteStreamOperationStart) plan.Table {
-	sink := describeTable(w.Format, w.Options, w.GetPath())
+	sink := x.describeTable(w.Format, w.Options, w.GetPath())
 	sink.PartitionBy = w.PartitioningColumnNames
 	if w.OutputMode != "" {
 		sink.Options["outputmode"] = w.OutputMode

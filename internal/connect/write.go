@@ -20,7 +20,7 @@ func (x *execution) write(w *pb.WriteOperation) {
 		x.check(sqlerr.Unsupported("Gnista does not support bucketBy, sortBy or clusterBy. Use partitionBy, repartition and sortWithinPartitions."))
 	}
 	query := x.batchToWrite(w.Input)
-	target := describeTable(w.GetSource(), w.Options, w.GetPath())
+	target := x.describeTable(w.GetSource(), w.Options, w.GetPath())
 	target.PartitionBy = w.PartitioningColumns
 	mode, ignore := cmp.Or(saveModes[w.Mode], connector.ErrorIfExists), w.Mode == pb.WriteOperation_SAVE_MODE_IGNORE
 	if w.GetTable() == nil {
@@ -33,13 +33,26 @@ func (x *execution) write(w *pb.WriteOperation) {
 	}
 	target.Name = x.tableName(w.GetTable().TableName)
 	rows := &ast.Resolved{Plan: query}
-	switch _, exists := x.client.session.Table(target.Name); {
+	qualified := x.client.session.Qualified(target.Name) // saveAsTable looks past a temporary view
+	switch old, exists := x.client.session.Table(qualified); {
 	case w.GetTable().SaveMethod == pb.SaveTable_TABLE_SAVE_METHOD_INSERT_INTO:
 		x.execute(&ast.Insert{Name: target.Name, Query: rows, Overwrite: mode == connector.Overwrite, Options: target.Options})
 	case mode == connector.Append && exists:
-		x.execute(&ast.Insert{Name: target.Name, Query: rows, ByName: true, Options: target.Options})
+		x.checkAppend(old.External, w, query)
+		x.execute(&ast.Insert{Name: qualified, Query: rows, ByName: true, Options: target.Options})
 	default:
 		x.execute(&ast.CreateTable{Table: target, Query: rows, Replace: mode == connector.Overwrite, IfNotExists: ignore})
+	}
+}
+
+// checkAppend refuses what INSERT would pass over or fill with nulls.
+func (x *execution) checkAppend(old *plan.Table, w *pb.WriteOperation, query plan.Node) {
+	switch {
+	case old == nil:
+	case w.Source != nil && shortFormat(w.GetSource()) != old.Format:
+		x.fail("_LEGACY_ERROR_TEMP_1159", "The table %s is %s, but the writer's format is %s.", old.Name, old.Format, w.GetSource())
+	case old.Schema != nil && len(old.Schema) != len(query.Output()):
+		x.fail("_LEGACY_ERROR_TEMP_1161", "The table %s has %d columns, but the DataFrame has %d.", old.Name, len(old.Schema), len(query.Output()))
 	}
 }
 
@@ -57,7 +70,7 @@ func (x *execution) writeTo(w *pb.WriteOperationV2) {
 		x.check(sqlerr.Unsupported("Gnista does not support clusterBy. Use partitionedBy."))
 	}
 	rows := &ast.Resolved{Plan: x.batchToWrite(w.Input)}
-	target := describeTable(w.GetProvider(), w.Options, "")
+	target := x.describeTable(w.GetProvider(), w.Options, "")
 	maps.Copy(target.Options, lowerKeys(w.TableProperties))
 	target.Name = x.tableName(w.TableName)
 	for _, e := range w.PartitioningColumns {

@@ -17,7 +17,7 @@ func (t *Task) Scalar(e *expr.Expr) function.Evaluator {
 	var c *call
 	return func(args *vector.Batch) (_ *vector.Vector, err error) {
 		if c == nil {
-			if c, err = t.open(e.Python, fields{"input": spell(schema)}); err != nil {
+			if c, err = t.open(e.Python, fields{"input": spell(schema), "returns": spell([]types.Field{{Type: e.Type}})}); err != nil {
 				return nil, err
 			}
 		}

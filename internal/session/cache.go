@@ -74,7 +74,7 @@ func (s *Session) cache(ctx context.Context, st *ast.Cache) error {
 		return err
 	}
 	cached.held.reads = names.reads
-	s.define(st.Name, &cached)
+	s.define(&cached)
 	return nil
 }
 
@@ -85,7 +85,7 @@ type tracingCatalog struct {
 }
 
 func (c tracingCatalog) Table(ctx context.Context, name string) (analyzer.Entry, bool, error) {
-	c.reads[nameKey(name)] = true
+	c.note(name)
 	if t := c.lookUp(name); t != nil && t.held != nil {
 		maps.Copy(c.reads, t.held.reads)
 	}
@@ -93,21 +93,27 @@ func (c tracingCatalog) Table(ctx context.Context, name string) (analyzer.Entry,
 }
 
 func (c tracingCatalog) Function(name string) *ast.CreateFunction {
-	c.reads[nameKey(name)] = true
+	c.note(name)
 	return c.catalog.Function(name)
+}
+
+func (c tracingCatalog) note(name string) {
+	_, plain := splitName(name)
+	c.reads[plain] = true
 }
 
 // uncacheReadersOf drops the cached rows that came from a name, whose meaning has changed.
 func (s *Session) uncacheReadersOf(name string) {
-	s.dropCaches(slices.DeleteFunc(s.TableNames(), func(reader string) bool {
+	_, plain := splitName(name)
+	s.dropCaches(slices.DeleteFunc(s.tableKeys(), func(reader string) bool {
 		t := s.lookUp(reader)
-		return t == nil || t.held == nil || !t.held.reads[nameKey(name)]
+		return t == nil || t.held == nil || !t.held.reads[plain]
 	})...)
 }
 
 func (s *Session) uncache(st *ast.Uncache) error {
 	if st.Name == "" {
-		s.dropCaches(s.TableNames()...)
+		s.dropCaches(s.tableKeys()...)
 		return nil
 	}
 	if _, err := s.mustLookUp(st.Name); err != nil && !st.IfExists {
@@ -121,7 +127,9 @@ func (s *Session) uncache(st *ast.Uncache) error {
 func (s *Session) dropCaches(names ...string) (dropped []string) {
 	for _, name := range names {
 		if t := s.lookUp(name); t != nil && t.isCached() {
-			s.define(name, &table{name: t.name, external: t.external, view: t.view})
+			plain := *t
+			plain.held = nil
+			s.define(&plain)
 			dropped = append(dropped, name)
 		}
 	}
@@ -130,7 +138,7 @@ func (s *Session) dropCaches(names ...string) (dropped []string) {
 
 // RefreshCaches reads every cached table again after a write, which any of them may depend on.
 func (s *Session) RefreshCaches(ctx context.Context) error {
-	for _, name := range s.dropCaches(s.TableNames()...) {
+	for _, name := range s.dropCaches(s.tableKeys()...) {
 		if err := s.cache(ctx, &ast.Cache{Name: name}); err != nil {
 			return err
 		}

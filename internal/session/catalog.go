@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,9 +19,11 @@ import (
 
 // table is a name for outside data, a view or a memory sink. It is replaced, never changed.
 type table struct {
-	name     string
+	key      string // in lower case, and after its database unless it is temporary
+	name     string // as it was written
 	external *plan.Table
 	view     ast.Relation
+	viewIn   string    // the database that was current when the view was made
 	held     *heldRows // a memory sink's rows, or the cached ones of either of the above
 	ofStream bool      // it reads a stream's output, so that stream may start again under its name
 }
@@ -29,7 +32,7 @@ type table struct {
 type heldRows struct {
 	*engine.HeldTable
 	plan  plan.Node
-	reads map[string]bool // the keys of the tables, views and functions that cached rows come from
+	reads map[string]bool // the names, without databases, of the tables, views and functions that cached rows come from
 }
 
 // isCached is false for a memory sink, whose held rows are all that it has.
@@ -41,16 +44,29 @@ func (t *table) release() {
 	}
 }
 
-// nameKey folds a name's case, and drops the one database that there is.
+// nameKey is the key of a function or a variable.
 func nameKey(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(name), "spark_catalog."), "default.")
+	return strings.TrimPrefix(WithoutCatalog(name), DefaultDatabase+".")
 }
 
-func (s *Session) lookUp(name string) *table {
-	s = s.home(name)
+// keyFor returns the key under which a name is defined.
+func (s *Session) keyFor(name string, temporary bool) string {
+	if temporary {
+		return WithoutCatalog(name)
+	}
+	return s.Qualified(name)
+}
+
+func (s *Session) at(key string) *table {
+	s = s.home(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.tables[nameKey(name)]
+	return s.tables[key]
+}
+
+// lookUp lets a temporary view hide a table of the current database.
+func (s *Session) lookUp(name string) *table {
+	return cmp.Or(s.at(WithoutCatalog(name)), s.at(s.Qualified(name)))
 }
 
 func (s *Session) mustLookUp(name string) (*table, error) {
@@ -60,28 +76,39 @@ func (s *Session) mustLookUp(name string) (*table, error) {
 	return nil, sqlerr.New("TABLE_OR_VIEW_NOT_FOUND", "There is no table or view %s. SHOW TABLES lists them.", name)
 }
 
-// define gives a name a meaning, or with nil none.
-func (s *Session) define(name string, t *table) {
-	s = s.home(name)
+// define makes the table's database if that is missing, since there is no metastore that could have kept it.
+func (s *Session) define(t *table) {
+	s = s.home(t.key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.tables[nameKey(name)]; old != nil {
+	if old := s.tables[t.key]; old != nil {
 		old.release()
 	}
-	if s.tables[nameKey(name)] = t; t == nil {
-		delete(s.tables, nameKey(name))
+	s.tables[t.key] = t
+	if database, _ := splitName(t.key); database != "" && database != GlobalDatabase {
+		s.databases[database] = true
 	}
 }
 
-// mayDefine reports whether a CREATE should go on.
-func (s *Session) mayDefine(name string, replace, ifNotExists bool, condition string) (bool, error) {
-	if s.lookUp(name) == nil || replace {
+func (s *Session) undefine(t *table) {
+	s = s.home(t.key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.tables[t.key]; old != nil {
+		old.release()
+	}
+	delete(s.tables, t.key)
+}
+
+// mayDefine reports whether a CREATE should go on. old has the name now, or is nil.
+func mayDefine(old *table, replace, ifNotExists bool, condition string) (bool, error) {
+	if old == nil || replace {
 		return true, nil
 	}
 	if ifNotExists {
 		return false, nil
 	}
-	return false, sqlerr.New(condition, "The name %s is taken. Choose another, drop the old one, or write OR REPLACE or IF NOT EXISTS.", name)
+	return false, sqlerr.New(condition, "The name %s is taken. Choose another, drop the old one, or write OR REPLACE or IF NOT EXISTS.", old.name)
 }
 
 // Resolve checks a table's options and completes its schema, as reading it needs.
@@ -106,11 +133,19 @@ func (c catalog) Table(ctx context.Context, name string) (entry analyzer.Entry, 
 	case t.held != nil:
 		entry.Plan = t.held.plan
 	case t.view != nil:
-		entry.View = t.view
+		entry = c.viewEntry(t)
 	default:
 		entry.Table, err = c.Resolve(ctx, *t.external)
 	}
 	return entry, true, err
+}
+
+// viewEntry keeps the names in a view from following USE.
+func (c catalog) viewEntry(t *table) analyzer.Entry {
+	if database, _ := splitName(t.key); t.viewIn == c.Database() && (database == "" || database == GlobalDatabase) {
+		return analyzer.Entry{View: t.view}
+	}
+	return analyzer.Entry{View: t.view, Database: t.viewIn}
 }
 
 func (c catalog) Path(ctx context.Context, format, path string, options map[string]string) (*plan.Table, error) {

@@ -17,13 +17,21 @@ type variable struct{ value *expr.Expr }
 
 // CreateView names a query, once it has been checked.
 func (s *Session) CreateView(ctx context.Context, st *ast.CreateView) error {
-	if ok, err := s.mayDefine(st.Name, st.Replace, st.IfNotExists, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
+	view := &table{key: s.keyFor(st.Name, !st.InDatabase), name: st.Name, view: st.Query, viewIn: s.Database()}
+	old, taken := s.at(view.key), "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS"
+	if st.InDatabase {
+		taken = "TABLE_OR_VIEW_ALREADY_EXISTS"
+	}
+	if ok, err := mayDefine(old, st.Replace, st.IfNotExists, taken); !ok {
 		return err
 	}
-	if _, err := s.analyzeIn(ctx, withView{catalog{s}, st}, st.Query); err != nil {
+	if st.InDatabase && old != nil && old.external != nil {
+		return sqlerr.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, which no view replaces. Drop it first.", st.Name)
+	}
+	if _, err := s.analyzeIn(ctx, withView{catalog{s}, view}, st.Query); err != nil {
 		return err
 	}
-	s.define(st.Name, &table{name: st.Name, view: st.Query})
+	s.define(view)
 	s.uncacheReadersOf(st.Name)
 	return nil
 }
@@ -31,16 +39,16 @@ func (s *Session) CreateView(ctx context.Context, st *ast.CreateView) error {
 // withView is the catalog as it would be with a view replaced, in which a cycle shows before the old one is lost.
 type withView struct {
 	catalog
-	view *ast.CreateView
+	view *table
 }
 
 func (c withView) Table(ctx context.Context, name string) (analyzer.Entry, bool, error) {
 	t := c.lookUp(name)
 	switch {
-	case t != nil && nameKey(name) == nameKey(c.view.Name):
-		return analyzer.Entry{View: c.view.Query}, true, nil
+	case t != nil && (t.key == c.view.key || WithoutCatalog(name) == c.view.key):
+		return c.viewEntry(c.view), true, nil
 	case t != nil && t.view != nil && t.external == nil: // cached rows would hide a cycle
-		return analyzer.Entry{View: t.view}, true, nil
+		return c.viewEntry(t), true, nil
 	}
 	return c.catalog.Table(ctx, name)
 }
@@ -135,16 +143,19 @@ func (s *Session) assignment(ctx context.Context, st *ast.SetVariable) (plan.Nod
 func (s *Session) drop(st *ast.Drop) error {
 	found, condition := false, "TABLE_OR_VIEW_NOT_FOUND"
 	switch st.Kind {
+	case ast.DatabaseObject:
+		return s.dropDatabase(st)
 	case ast.FunctionObject:
 		found, condition = forget(s, s.functions, st.Name), "ROUTINE_NOT_FOUND"
 	case ast.VariableObject:
 		found, condition = forget(s, s.variables, st.Name), "VARIABLE_NOT_FOUND"
 	default:
 		t := s.lookUp(st.Name)
-		if found = t != nil; found && t.external != nil && st.Kind == ast.ViewObject {
+		if found = t != nil; found && t.external != nil && st.Kind == ast.ViewObject && !s.infoOf(t).Temporary() {
 			return sqlerr.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a table. Write DROP TABLE.", st.Name)
+		} else if found {
+			s.undefine(t)
 		}
-		s.define(st.Name, nil)
 	}
 	if found && st.Kind != ast.VariableObject {
 		s.uncacheReadersOf(st.Name)

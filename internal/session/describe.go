@@ -19,12 +19,16 @@ import (
 
 // The statements that tell of queries, tables and functions.
 
-func lines(column string, texts ...string) *Rows {
+func column(name string, texts []string) *Rows {
 	var rows [][]any
 	for _, text := range texts {
 		rows = append(rows, []any{text})
 	}
-	out := TextRows([]string{column}, rows...)
+	return TextRows([]string{name}, rows...)
+}
+
+func lines(name string, texts ...string) *Rows {
+	out := column(name, texts)
 	out.IsText = true
 	return out
 }
@@ -41,6 +45,28 @@ func (s *Session) describe(ctx context.Context, query ast.Relation) (*Rows, erro
 		rows = append(rows, []any{c.Name, c.Type.String(), nil})
 	}
 	return TextRows([]string{"col_name", "data_type", "comment"}, rows...), nil
+}
+
+// describeTable lists the columns, and then under Spark's headings what else is known of a table.
+func (s *Session) describeTable(ctx context.Context, st *ast.DescribeTable) (*Rows, error) {
+	columns, err := s.describe(ctx, tableNamed(st.Name))
+	info, _ := s.Table(st.Name)
+	if err != nil || info.External == nil || info.Temporary() {
+		return columns, err
+	}
+	_, described, err := s.mustBeTable(ctx, st.Name, "DESCRIBE")
+	rows := ValuesOf(columns.Batches...)
+	if n := len(described.PartitionBy); n > 0 && n <= len(rows) {
+		rows = slices.Concat(rows, [][]any{{"# Partition Information", "", ""}, {"# col_name", "data_type", "comment"}}, rows[len(rows)-n:])
+	}
+	if st.Extended {
+		rows = append(rows, []any{"", "", ""}, []any{"# Detailed Table Information", "", ""}, []any{"Catalog", CatalogName, ""},
+			[]any{"Database", info.Database, ""}, []any{"Table", info.Name, ""}, []any{"Type", info.Type(), ""}, []any{"Provider", described.Format, ""})
+		if path := described.Options["path"]; path != "" {
+			rows = append(rows, []any{"Location", path, ""})
+		}
+	}
+	return NewRows(columns.Schema, rows...), err
 }
 
 func (s *Session) explain(ctx context.Context, st *ast.Explain) (*Rows, error) {
@@ -93,48 +119,57 @@ func (s *Session) Plan(ctx context.Context, query ast.Relation) (*engine.Planned
 	return nil, err
 }
 
-func (s *Session) showTables(st *ast.ShowTables) *Rows {
+func (s *Session) showTables(st *ast.ShowTables) (*Rows, error) {
 	schema := []types.Field{{Name: "namespace", Type: types.String}, {Name: "tableName", Type: types.String}, {Name: "isTemporary", Type: types.Boolean}}
 	if st.Views {
 		schema[1].Name = "viewName"
 	}
 	var rows [][]any
-	for _, name := range Matching(st.Pattern, s.TableNames()) {
-		if t := s.lookUp(name); t != nil && t.external == nil {
-			rows = append(rows, []any{"", name, true})
-		} else if t != nil && !st.Views {
-			rows = append(rows, []any{"default", name, false})
+	tables, err := s.ListTables(st.Database, st.Pattern)
+	for _, t := range tables {
+		if !st.Views || t.External == nil || t.Temporary() {
+			rows = append(rows, []any{t.Database, strings.ToLower(t.Name), t.Temporary()})
 		}
 	}
-	return NewRows(schema, rows...)
+	return NewRows(schema, rows...), err
+}
+
+func (s *Session) showColumns(ctx context.Context, name string) (*Rows, error) {
+	analyzed, err := s.Analyze(ctx, tableNamed(name))
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, c := range analyzed.Output() {
+		names = append(names, c.Name)
+	}
+	return column("col_name", names), nil
 }
 
 func (s *Session) showFunctions(st *ast.ShowFunctions) *Rows {
-	var rows [][]any
-	for _, name := range Matching(st.Pattern, s.FunctionNames(st.Scope)) {
-		rows = append(rows, []any{name})
-	}
-	return TextRows([]string{"function"}, rows...)
+	return column("function", Matching(st.Pattern, s.FunctionNames(st.Scope)))
 }
 
 // Matching keeps the names that fit a pattern of SHOW, where * is any text and | parts choices.
 func Matching(pattern string, names []string) []string {
-	if pattern == "" {
-		return names
-	}
+	fits := matcher(pattern)
+	return slices.DeleteFunc(names, func(name string) bool { return !fits(name) })
+}
+
+func matcher(pattern string) func(name string) bool {
 	translated := strings.NewReplacer(`\*`, ".*", `\|`, "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSpace(pattern), "?")))
 	fits, err := regexp.Compile("(?i)^(?:" + translated + ")$")
-	return slices.DeleteFunc(names, func(name string) bool { return err != nil || !fits.MatchString(name) })
+	return func(name string) bool { return pattern == "" || err == nil && fits.MatchString(name) }
 }
 
 func (s *Session) describeFunction(st *ast.DescribeFunction) (*Rows, error) {
-	const column = "function_desc"
+	const heading = "function_desc"
 	if own := (catalog{s}).Function(st.Name); own != nil {
 		var params []string
 		for _, p := range own.Params {
 			params = append(params, p.Name+" "+p.Type.SQL())
 		}
-		return lines(column, "Function: "+own.Name, "Input: "+strings.Join(params, ", "), "Comment: "+own.Comment), nil
+		return lines(heading, "Function: "+own.Name, "Input: "+strings.Join(params, ", "), "Comment: "+own.Comment), nil
 	}
 	f, ok := function.Lookup(st.Name)
 	if !ok {
@@ -145,5 +180,5 @@ func (s *Session) describeFunction(st *ast.DescribeFunction) (*Rows, error) {
 	if st.Extended {
 		texts = append(texts, "Example: SELECT "+f.Example+" gives "+f.Want)
 	}
-	return lines(column, texts...), nil
+	return lines(heading, texts...), nil
 }

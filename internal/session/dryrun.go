@@ -27,6 +27,10 @@ func (s *Session) Rehearse(ctx context.Context, statement ast.Statement) (change
 		}
 	case *ast.SetVariable:
 		_, err = s.assignment(ctx, st)
+	case *ast.Truncate:
+		_, err = s.mustLookUp(st.Name)
+	case *ast.ShowPartitions:
+		_, err = s.mustLookUp(st.Name)
 	case *ast.StopStream:
 	default:
 		_, err = s.Execute(ctx, st)
@@ -46,7 +50,7 @@ func (s *Session) rehearseTable(ctx context.Context, st *ast.CreateTable) error 
 	}
 	w, err := s.declareTable(ctx, st)
 	if w != nil && err == nil {
-		s.define(st.Table.Name, &table{name: st.Table.Name, external: &w.table, view: st.Query})
+		s.define(&table{key: s.keyFor(st.Table.Name, st.Temporary), viewIn: s.Database(), name: st.Table.Name, external: &w.table, view: st.Query})
 	}
 	return err
 }

@@ -34,13 +34,19 @@ func (s *Session) query(ctx context.Context, statement ast.Statement) (*Rows, er
 	case *ast.DescribeQuery:
 		return s.describe(ctx, st.Query)
 	case *ast.DescribeTable:
-		return s.describe(ctx, tableNamed(st.Name))
+		return s.describeTable(ctx, st)
 	case *ast.DescribeFunction:
 		return s.describeFunction(st)
 	case *ast.ShowFunctions:
 		return s.showFunctions(st), nil
 	case *ast.ShowTables:
-		return s.showTables(st), nil
+		return s.showTables(st)
+	case *ast.ShowDatabases:
+		return s.showDatabases(st.Pattern), nil
+	case *ast.ShowColumns:
+		return s.showColumns(ctx, st.Name)
+	case *ast.ShowPartitions:
+		return s.showPartitions(ctx, st.Name)
 	case *ast.ShowStreams:
 		return s.showStreams(), nil
 	case *ast.Set:
@@ -74,6 +80,18 @@ func (s *Session) command(ctx context.Context, statement ast.Statement) error {
 		return s.declareVariable(ctx, st)
 	case *ast.SetVariable:
 		return s.setVariable(ctx, st)
+	case *ast.CreateDatabase:
+		return s.createDatabase(st)
+	case *ast.Use:
+		return s.use(st.Database)
+	case *ast.Refresh:
+		return s.refresh(ctx, st.Name)
+	case *ast.Rename:
+		return s.rename(st)
+	case *ast.AddColumns:
+		return s.addColumns(ctx, st)
+	case *ast.Truncate:
+		return s.truncate(ctx, st)
 	case *ast.Drop:
 		return s.drop(st)
 	case *ast.Insert:

@@ -22,7 +22,7 @@ func (s *Session) ShareViews(in *Session) { s.global = in }
 
 // home returns the session that keeps a name.
 func (s *Session) home(name string) *Session {
-	if s.global != nil && strings.HasPrefix(nameKey(name), GlobalDatabase+".") {
+	if s.global != nil && strings.HasPrefix(WithoutCatalog(name), GlobalDatabase+".") {
 		return s.global
 	}
 	return s
@@ -31,30 +31,60 @@ func (s *Session) home(name string) *Session {
 // TableInfo describes a table or a view.
 type TableInfo struct {
 	Name     string
+	Database string      // empty for a temporary view of the session
 	External *plan.Table // nil for a view
 	Cached   bool
 	Scratch  bool // its files go when the session ends
 }
 
+// Temporary is true also for a global view.
+func (t TableInfo) Temporary() bool { return t.Database == "" || t.Database == GlobalDatabase }
+
+// Type is Spark's word for the kind of table.
+func (t TableInfo) Type() string {
+	switch {
+	case t.Temporary():
+		return "TEMPORARY"
+	case t.External == nil:
+		return "VIEW"
+	case t.Scratch:
+		return "MANAGED"
+	}
+	return "EXTERNAL"
+}
+
 // Table looks a name up.
 func (s *Session) Table(name string) (info TableInfo, found bool) {
-	t := s.lookUp(name)
-	if t == nil {
-		return info, false
+	if t := s.lookUp(name); t != nil {
+		return s.infoOf(t), true
+	}
+	return info, false
+}
+
+func (s *Session) infoOf(t *table) TableInfo {
+	info := TableInfo{External: t.external, Cached: t.isCached()}
+	if info.Database, info.Name = splitName(t.key); info.Temporary() {
+		info.Name = t.name[strings.LastIndex(t.name, ".")+1:]
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return TableInfo{
-		Name: t.name, External: t.external, Cached: t.isCached(),
-		Scratch: t.external != nil && s.scratch != "" && strings.HasPrefix(t.external.Options["path"], s.scratch),
-	}, true
+	info.Scratch = t.external != nil && s.scratch != "" && strings.HasPrefix(t.external.Options["path"], s.scratch)
+	return info
 }
 
-// TableNames returns the session's own names, in order.
-func (s *Session) TableNames() []string {
+func (s *Session) tableKeys() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Sorted(maps.Keys(s.tables))
+}
+
+// TableNames returns the session's own names, each as short as it may be written.
+func (s *Session) TableNames() []string {
+	names, current := s.tableKeys(), s.Database()+"."
+	for i, key := range names {
+		names[i] = strings.TrimPrefix(key, current)
+	}
+	return names
 }
 
 // FunctionNames returns, in order, the names in a scope of SHOW FUNCTIONS.
@@ -83,7 +113,7 @@ type uncached struct{ catalog }
 func (c uncached) Table(ctx context.Context, name string) (entry analyzer.Entry, found bool, err error) {
 	switch t := c.lookUp(name); {
 	case t != nil && t.view != nil:
-		return analyzer.Entry{View: t.view}, true, nil
+		return c.viewEntry(t), true, nil
 	case t != nil && t.external != nil:
 		entry.Table, err = c.Resolve(ctx, *t.external)
 		return entry, true, err

@@ -33,7 +33,9 @@ type Session struct {
 
 	mu        sync.Mutex
 	conf      conf.Conf // replaced, never changed
-	tables    map[string]*table
+	database  string    // the current one
+	databases map[string]bool
+	tables    map[string]*table // by their keys
 	functions map[string]*ast.CreateFunction
 	variables map[string]*variable
 	scratch   string // the folder of tables that have no path, once there is one
@@ -51,7 +53,7 @@ type Rows struct {
 // New returns a session whose settings have passed CheckSettings.
 func New(e *engine.Engine, c conf.Conf) *Session {
 	return &Session{
-		engine: e, logger: e.Env(c).Logger, initial: c, conf: maps.Clone(c),
+		engine: e, logger: e.Env(c).Logger, initial: c, conf: maps.Clone(c), database: DefaultDatabase, databases: map[string]bool{DefaultDatabase: true},
 		tables: map[string]*table{}, functions: map[string]*ast.CreateFunction{}, variables: map[string]*variable{},
 	}
 }
@@ -79,7 +81,11 @@ func (s *Session) Conf() conf.Conf {
 	return s.conf
 }
 
-func (s *Session) settings() (expr.Settings, error) { return function.SettingsFrom(s.Conf()) }
+func (s *Session) settings() (expr.Settings, error) {
+	settings, err := function.SettingsFrom(s.Conf())
+	settings.Database = s.Database()
+	return settings, err
+}
 
 // Analyze resolves a query's names and types.
 func (s *Session) Analyze(ctx context.Context, query ast.Relation) (plan.Node, error) {

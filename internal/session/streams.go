@@ -70,8 +70,8 @@ func (s *Session) completeStream(d stream.Definition) (stream.Definition, *table
 
 func (s *Session) defineOutput(output *table) {
 	if output.held != nil || output.external != nil {
-		output.ofStream = true
-		s.define(output.name, output)
+		output.key, output.ofStream = s.keyFor(output.name, output.held != nil), true
+		s.define(output)
 	}
 }
 
@@ -88,7 +88,7 @@ func (m memorySink) AddBatch(_ context.Context, _ int64, rows []*vector.Batch) e
 // streamOf returns nil if IF NOT EXISTS leaves nothing to do.
 func (s *Session) streamOf(ctx context.Context, st *ast.CreateStreamingTable) (*stream.Definition, error) {
 	old := s.lookUp(st.Table.Name)
-	if ok, err := s.mayDefine(st.Table.Name, old != nil && old.ofStream && !st.IfNotExists, st.IfNotExists, "TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
+	if ok, err := mayDefine(old, old != nil && old.ofStream && !st.IfNotExists, st.IfNotExists, "TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
 		return nil, err
 	}
 	query, err := s.Analyze(ctx, st.Query)
@@ -96,7 +96,7 @@ func (s *Session) streamOf(ctx context.Context, st *ast.CreateStreamingTable) (*
 		return nil, err
 	}
 	d := &stream.Definition{Plan: query, Sink: st.Table}
-	d.Sink.Format = cmp.Or(d.Sink.Format, "parquet")
+	d.Sink.Format = cmp.Or(d.Sink.Format, s.DefaultFormat())
 	return d, nil
 }
 

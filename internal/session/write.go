@@ -5,7 +5,9 @@ import (
 	"context"
 	"maps"
 	"os"
+	"strings"
 
+	"github.com/gnista-io/gnista/internal/conf"
 	"github.com/gnista-io/gnista/internal/connector"
 	"github.com/gnista-io/gnista/internal/connector/registry"
 	"github.com/gnista-io/gnista/internal/sql/analyzer"
@@ -21,6 +23,9 @@ type write struct {
 	table plan.Table
 	mode  connector.Mode
 }
+
+// DefaultFormat is the format of a table that names none.
+func (s *Session) DefaultFormat() string { return strings.ToLower(conf.DefaultFormat.Get(s.Conf())) }
 
 // Write runs a batch query into a table.
 func (s *Session) Write(ctx context.Context, query plan.Node, t plan.Table, mode connector.Mode) error {
@@ -40,21 +45,26 @@ func (s *Session) createTable(ctx context.Context, st *ast.CreateTable) error {
 			return err
 		}
 	}
-	s.define(w.table.Name, &table{name: w.table.Name, external: &w.table})
+	s.define(&table{key: s.keyFor(st.Table.Name, st.Temporary), name: w.table.Name, external: &w.table})
 	s.uncacheReadersOf(w.table.Name)
 	return nil
 }
 
 // declareTable returns nil if there is nothing to do, and no query if there is nothing to write.
 func (s *Session) declareTable(ctx context.Context, st *ast.CreateTable) (w *write, err error) {
-	if ok, err := s.mayDefine(st.Table.Name, st.Replace, st.IfNotExists, "TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
+	if ok, err := mayDefine(s.at(s.keyFor(st.Table.Name, st.Temporary)), st.Replace, st.IfNotExists, "TABLE_OR_VIEW_ALREADY_EXISTS"); !ok {
 		return nil, err
 	}
 	w = &write{table: st.Table, mode: connector.ErrorIfExists}
 	if st.Replace {
 		w.mode = connector.Overwrite
 	}
-	w.table.Format = cmp.Or(w.table.Format, "parquet")
+	if st.Like != "" {
+		if err := s.like(ctx, st, w); err != nil {
+			return nil, err
+		}
+	}
+	w.table.Format = cmp.Or(w.table.Format, s.DefaultFormat())
 	spec, err := registry.Lookup(w.table.Format)
 	if err != nil {
 		return nil, err
@@ -104,7 +114,7 @@ func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, 
 		w.query, err = s.Analyze(ctx, st.Query)
 		return w, err
 	}
-	if w.table, err = s.insertTarget(ctx, st.Name); err != nil {
+	if _, w.table, err = s.mustBeTable(ctx, st.Name, "INSERT"); err != nil {
 		return nil, err
 	}
 	maps.Copy(w.table.Options, st.Options)
@@ -125,13 +135,14 @@ func (s *Session) analyzeInsert(ctx context.Context, st *ast.Insert) (w *write, 
 	return w, nil
 }
 
-func (s *Session) insertTarget(ctx context.Context, name string) (plan.Table, error) {
+// mustBeTable also returns a copy of the description, with its columns known.
+func (s *Session) mustBeTable(ctx context.Context, name, statement string) (*table, plan.Table, error) {
 	t, err := s.mustLookUp(name)
 	if err != nil {
-		return plan.Table{}, err
+		return nil, plan.Table{}, err
 	}
 	if t.external == nil {
-		return plan.Table{}, sqlerr.New("EXPECT_TABLE_NOT_VIEW", "%s is a view, and INSERT needs a table.", name)
+		return nil, plan.Table{}, sqlerr.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s is a view, and %s needs a table.", name, statement)
 	}
 	target := *t.external
 	target.Options = map[string]string{}
@@ -139,9 +150,9 @@ func (s *Session) insertTarget(ctx context.Context, name string) (plan.Table, er
 	if target.Schema == nil {
 		resolved, err := s.Resolve(ctx, target)
 		if err != nil {
-			return plan.Table{}, err
+			return nil, plan.Table{}, err
 		}
 		target.Schema, target.PartitionBy = resolved.Schema, resolved.PartitionBy
 	}
-	return target, nil
+	return t, target, nil
 }

@@ -611,7 +611,7 @@ func (x SubqueryExpression_SubqueryType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SubqueryExpression_SubqueryType.Descriptor instead.
 func (SubqueryExpression_SubqueryType) EnumDescriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{146, 0}
+	return file_connect_proto_rawDescGZIP(), []int{148, 0}
 }
 
 type WriteOperation_SaveMode int32
@@ -666,7 +666,7 @@ func (x WriteOperation_SaveMode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WriteOperation_SaveMode.Descriptor instead.
 func (WriteOperation_SaveMode) EnumDescriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{159, 0}
+	return file_connect_proto_rawDescGZIP(), []int{161, 0}
 }
 
 type SaveTable_TableSaveMethod int32
@@ -715,7 +715,7 @@ func (x SaveTable_TableSaveMethod) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SaveTable_TableSaveMethod.Descriptor instead.
 func (SaveTable_TableSaveMethod) EnumDescriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{160, 0}
+	return file_connect_proto_rawDescGZIP(), []int{162, 0}
 }
 
 type WriteOperationV2_Mode int32
@@ -776,7 +776,7 @@ func (x WriteOperationV2_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WriteOperationV2_Mode.Descriptor instead.
 func (WriteOperationV2_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{162, 0}
+	return file_connect_proto_rawDescGZIP(), []int{164, 0}
 }
 
 type StreamingQueryListenerEvent_StreamingQueryEventType int32
@@ -828,7 +828,7 @@ func (x StreamingQueryListenerEvent_StreamingQueryEventType) Number() protorefle
 
 // Deprecated: Use StreamingQueryListenerEvent_StreamingQueryEventType.Descriptor instead.
 func (StreamingQueryListenerEvent_StreamingQueryEventType) EnumDescriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{186, 0}
+	return file_connect_proto_rawDescGZIP(), []int{188, 0}
 }
 
 type ExecutePlanRequest struct {
@@ -5638,7 +5638,7 @@ func (x *Relation) GetCachedRemoteRelation() *CachedRemoteRelation {
 	return nil
 }
 
-func (x *Relation) GetCommonInlineUserDefinedTableFunction() []byte {
+func (x *Relation) GetCommonInlineUserDefinedTableFunction() *CommonInlineUserDefinedTableFunction {
 	if x != nil {
 		if x, ok := x.RelType.(*Relation_CommonInlineUserDefinedTableFunction); ok {
 			return x.CommonInlineUserDefinedTableFunction
@@ -5994,7 +5994,7 @@ type Relation_CachedRemoteRelation struct {
 }
 
 type Relation_CommonInlineUserDefinedTableFunction struct {
-	CommonInlineUserDefinedTableFunction []byte `protobuf:"bytes,38,opt,name=common_inline_user_defined_table_function,json=commonInlineUserDefinedTableFunction,proto3,oneof"`
+	CommonInlineUserDefinedTableFunction *CommonInlineUserDefinedTableFunction `protobuf:"bytes,38,opt,name=common_inline_user_defined_table_function,json=commonInlineUserDefinedTableFunction,proto3,oneof"`
 }
 
 type Relation_AsOfJoin struct {
@@ -12079,6 +12079,165 @@ func (x *PythonUDF) GetAdditionalIncludes() []string {
 	return nil
 }
 
+type CommonInlineUserDefinedTableFunction struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	FunctionName  string                 `protobuf:"bytes,1,opt,name=function_name,json=functionName,proto3" json:"function_name,omitempty"`
+	Deterministic bool                   `protobuf:"varint,2,opt,name=deterministic,proto3" json:"deterministic,omitempty"`
+	Arguments     []*Expression          `protobuf:"bytes,3,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	// Types that are valid to be assigned to Function:
+	//
+	//	*CommonInlineUserDefinedTableFunction_PythonUdtf
+	Function      isCommonInlineUserDefinedTableFunction_Function `protobuf_oneof:"function"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommonInlineUserDefinedTableFunction) Reset() {
+	*x = CommonInlineUserDefinedTableFunction{}
+	mi := &file_connect_proto_msgTypes[144]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommonInlineUserDefinedTableFunction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommonInlineUserDefinedTableFunction) ProtoMessage() {}
+
+func (x *CommonInlineUserDefinedTableFunction) ProtoReflect() protoreflect.Message {
+	mi := &file_connect_proto_msgTypes[144]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommonInlineUserDefinedTableFunction.ProtoReflect.Descriptor instead.
+func (*CommonInlineUserDefinedTableFunction) Descriptor() ([]byte, []int) {
+	return file_connect_proto_rawDescGZIP(), []int{144}
+}
+
+func (x *CommonInlineUserDefinedTableFunction) GetFunctionName() string {
+	if x != nil {
+		return x.FunctionName
+	}
+	return ""
+}
+
+func (x *CommonInlineUserDefinedTableFunction) GetDeterministic() bool {
+	if x != nil {
+		return x.Deterministic
+	}
+	return false
+}
+
+func (x *CommonInlineUserDefinedTableFunction) GetArguments() []*Expression {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+func (x *CommonInlineUserDefinedTableFunction) GetFunction() isCommonInlineUserDefinedTableFunction_Function {
+	if x != nil {
+		return x.Function
+	}
+	return nil
+}
+
+func (x *CommonInlineUserDefinedTableFunction) GetPythonUdtf() *PythonUDTF {
+	if x != nil {
+		if x, ok := x.Function.(*CommonInlineUserDefinedTableFunction_PythonUdtf); ok {
+			return x.PythonUdtf
+		}
+	}
+	return nil
+}
+
+type isCommonInlineUserDefinedTableFunction_Function interface {
+	isCommonInlineUserDefinedTableFunction_Function()
+}
+
+type CommonInlineUserDefinedTableFunction_PythonUdtf struct {
+	PythonUdtf *PythonUDTF `protobuf:"bytes,4,opt,name=python_udtf,json=pythonUdtf,proto3,oneof"`
+}
+
+func (*CommonInlineUserDefinedTableFunction_PythonUdtf) isCommonInlineUserDefinedTableFunction_Function() {
+}
+
+type PythonUDTF struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ReturnType    *DataType              `protobuf:"bytes,1,opt,name=return_type,json=returnType,proto3" json:"return_type,omitempty"`
+	EvalType      int32                  `protobuf:"varint,2,opt,name=eval_type,json=evalType,proto3" json:"eval_type,omitempty"`
+	Command       []byte                 `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	PythonVer     string                 `protobuf:"bytes,4,opt,name=python_ver,json=pythonVer,proto3" json:"python_ver,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonUDTF) Reset() {
+	*x = PythonUDTF{}
+	mi := &file_connect_proto_msgTypes[145]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonUDTF) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonUDTF) ProtoMessage() {}
+
+func (x *PythonUDTF) ProtoReflect() protoreflect.Message {
+	mi := &file_connect_proto_msgTypes[145]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonUDTF.ProtoReflect.Descriptor instead.
+func (*PythonUDTF) Descriptor() ([]byte, []int) {
+	return file_connect_proto_rawDescGZIP(), []int{145}
+}
+
+func (x *PythonUDTF) GetReturnType() *DataType {
+	if x != nil {
+		return x.ReturnType
+	}
+	return nil
+}
+
+func (x *PythonUDTF) GetEvalType() int32 {
+	if x != nil {
+		return x.EvalType
+	}
+	return 0
+}
+
+func (x *PythonUDTF) GetCommand() []byte {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *PythonUDTF) GetPythonVer() string {
+	if x != nil {
+		return x.PythonVer
+	}
+	return ""
+}
+
 type CallFunction struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	FunctionName  string                 `protobuf:"bytes,1,opt,name=function_name,json=functionName,proto3" json:"function_name,omitempty"`
@@ -12089,7 +12248,7 @@ type CallFunction struct {
 
 func (x *CallFunction) Reset() {
 	*x = CallFunction{}
-	mi := &file_connect_proto_msgTypes[144]
+	mi := &file_connect_proto_msgTypes[146]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12101,7 +12260,7 @@ func (x *CallFunction) String() string {
 func (*CallFunction) ProtoMessage() {}
 
 func (x *CallFunction) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[144]
+	mi := &file_connect_proto_msgTypes[146]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12114,7 +12273,7 @@ func (x *CallFunction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFunction.ProtoReflect.Descriptor instead.
 func (*CallFunction) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{144}
+	return file_connect_proto_rawDescGZIP(), []int{146}
 }
 
 func (x *CallFunction) GetFunctionName() string {
@@ -12141,7 +12300,7 @@ type NamedArgumentExpression struct {
 
 func (x *NamedArgumentExpression) Reset() {
 	*x = NamedArgumentExpression{}
-	mi := &file_connect_proto_msgTypes[145]
+	mi := &file_connect_proto_msgTypes[147]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12153,7 +12312,7 @@ func (x *NamedArgumentExpression) String() string {
 func (*NamedArgumentExpression) ProtoMessage() {}
 
 func (x *NamedArgumentExpression) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[145]
+	mi := &file_connect_proto_msgTypes[147]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12166,7 +12325,7 @@ func (x *NamedArgumentExpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NamedArgumentExpression.ProtoReflect.Descriptor instead.
 func (*NamedArgumentExpression) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{145}
+	return file_connect_proto_rawDescGZIP(), []int{147}
 }
 
 func (x *NamedArgumentExpression) GetKey() string {
@@ -12195,7 +12354,7 @@ type SubqueryExpression struct {
 
 func (x *SubqueryExpression) Reset() {
 	*x = SubqueryExpression{}
-	mi := &file_connect_proto_msgTypes[146]
+	mi := &file_connect_proto_msgTypes[148]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12207,7 +12366,7 @@ func (x *SubqueryExpression) String() string {
 func (*SubqueryExpression) ProtoMessage() {}
 
 func (x *SubqueryExpression) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[146]
+	mi := &file_connect_proto_msgTypes[148]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12220,7 +12379,7 @@ func (x *SubqueryExpression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubqueryExpression.ProtoReflect.Descriptor instead.
 func (*SubqueryExpression) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{146}
+	return file_connect_proto_rawDescGZIP(), []int{148}
 }
 
 func (x *SubqueryExpression) GetPlanId() int64 {
@@ -12290,7 +12449,7 @@ type DataType struct {
 
 func (x *DataType) Reset() {
 	*x = DataType{}
-	mi := &file_connect_proto_msgTypes[147]
+	mi := &file_connect_proto_msgTypes[149]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12302,7 +12461,7 @@ func (x *DataType) String() string {
 func (*DataType) ProtoMessage() {}
 
 func (x *DataType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[147]
+	mi := &file_connect_proto_msgTypes[149]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12315,7 +12474,7 @@ func (x *DataType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DataType.ProtoReflect.Descriptor instead.
 func (*DataType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{147}
+	return file_connect_proto_rawDescGZIP(), []int{149}
 }
 
 func (x *DataType) GetKind() isDataType_Kind {
@@ -12758,7 +12917,7 @@ type PlainType struct {
 
 func (x *PlainType) Reset() {
 	*x = PlainType{}
-	mi := &file_connect_proto_msgTypes[148]
+	mi := &file_connect_proto_msgTypes[150]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12770,7 +12929,7 @@ func (x *PlainType) String() string {
 func (*PlainType) ProtoMessage() {}
 
 func (x *PlainType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[148]
+	mi := &file_connect_proto_msgTypes[150]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12783,7 +12942,7 @@ func (x *PlainType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlainType.ProtoReflect.Descriptor instead.
 func (*PlainType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{148}
+	return file_connect_proto_rawDescGZIP(), []int{150}
 }
 
 func (x *PlainType) GetTypeVariationReference() uint32 {
@@ -12804,7 +12963,7 @@ type DecimalType struct {
 
 func (x *DecimalType) Reset() {
 	*x = DecimalType{}
-	mi := &file_connect_proto_msgTypes[149]
+	mi := &file_connect_proto_msgTypes[151]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12816,7 +12975,7 @@ func (x *DecimalType) String() string {
 func (*DecimalType) ProtoMessage() {}
 
 func (x *DecimalType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[149]
+	mi := &file_connect_proto_msgTypes[151]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12829,7 +12988,7 @@ func (x *DecimalType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecimalType.ProtoReflect.Descriptor instead.
 func (*DecimalType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{149}
+	return file_connect_proto_rawDescGZIP(), []int{151}
 }
 
 func (x *DecimalType) GetScale() int32 {
@@ -12863,7 +13022,7 @@ type StringType struct {
 
 func (x *StringType) Reset() {
 	*x = StringType{}
-	mi := &file_connect_proto_msgTypes[150]
+	mi := &file_connect_proto_msgTypes[152]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12875,7 +13034,7 @@ func (x *StringType) String() string {
 func (*StringType) ProtoMessage() {}
 
 func (x *StringType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[150]
+	mi := &file_connect_proto_msgTypes[152]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12888,7 +13047,7 @@ func (x *StringType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringType.ProtoReflect.Descriptor instead.
 func (*StringType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{150}
+	return file_connect_proto_rawDescGZIP(), []int{152}
 }
 
 func (x *StringType) GetTypeVariationReference() uint32 {
@@ -12915,7 +13074,7 @@ type CharType struct {
 
 func (x *CharType) Reset() {
 	*x = CharType{}
-	mi := &file_connect_proto_msgTypes[151]
+	mi := &file_connect_proto_msgTypes[153]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12927,7 +13086,7 @@ func (x *CharType) String() string {
 func (*CharType) ProtoMessage() {}
 
 func (x *CharType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[151]
+	mi := &file_connect_proto_msgTypes[153]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12940,7 +13099,7 @@ func (x *CharType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CharType.ProtoReflect.Descriptor instead.
 func (*CharType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{151}
+	return file_connect_proto_rawDescGZIP(), []int{153}
 }
 
 func (x *CharType) GetLength() int32 {
@@ -12968,7 +13127,7 @@ type IntervalType struct {
 
 func (x *IntervalType) Reset() {
 	*x = IntervalType{}
-	mi := &file_connect_proto_msgTypes[152]
+	mi := &file_connect_proto_msgTypes[154]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -12980,7 +13139,7 @@ func (x *IntervalType) String() string {
 func (*IntervalType) ProtoMessage() {}
 
 func (x *IntervalType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[152]
+	mi := &file_connect_proto_msgTypes[154]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -12993,7 +13152,7 @@ func (x *IntervalType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IntervalType.ProtoReflect.Descriptor instead.
 func (*IntervalType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{152}
+	return file_connect_proto_rawDescGZIP(), []int{154}
 }
 
 func (x *IntervalType) GetStartField() int32 {
@@ -13028,7 +13187,7 @@ type ArrayType struct {
 
 func (x *ArrayType) Reset() {
 	*x = ArrayType{}
-	mi := &file_connect_proto_msgTypes[153]
+	mi := &file_connect_proto_msgTypes[155]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13040,7 +13199,7 @@ func (x *ArrayType) String() string {
 func (*ArrayType) ProtoMessage() {}
 
 func (x *ArrayType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[153]
+	mi := &file_connect_proto_msgTypes[155]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13053,7 +13212,7 @@ func (x *ArrayType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArrayType.ProtoReflect.Descriptor instead.
 func (*ArrayType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{153}
+	return file_connect_proto_rawDescGZIP(), []int{155}
 }
 
 func (x *ArrayType) GetElementType() *DataType {
@@ -13087,7 +13246,7 @@ type StructType struct {
 
 func (x *StructType) Reset() {
 	*x = StructType{}
-	mi := &file_connect_proto_msgTypes[154]
+	mi := &file_connect_proto_msgTypes[156]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13099,7 +13258,7 @@ func (x *StructType) String() string {
 func (*StructType) ProtoMessage() {}
 
 func (x *StructType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[154]
+	mi := &file_connect_proto_msgTypes[156]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13112,7 +13271,7 @@ func (x *StructType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StructType.ProtoReflect.Descriptor instead.
 func (*StructType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{154}
+	return file_connect_proto_rawDescGZIP(), []int{156}
 }
 
 func (x *StructType) GetFields() []*StructField {
@@ -13141,7 +13300,7 @@ type StructField struct {
 
 func (x *StructField) Reset() {
 	*x = StructField{}
-	mi := &file_connect_proto_msgTypes[155]
+	mi := &file_connect_proto_msgTypes[157]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13153,7 +13312,7 @@ func (x *StructField) String() string {
 func (*StructField) ProtoMessage() {}
 
 func (x *StructField) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[155]
+	mi := &file_connect_proto_msgTypes[157]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13166,7 +13325,7 @@ func (x *StructField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StructField.ProtoReflect.Descriptor instead.
 func (*StructField) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{155}
+	return file_connect_proto_rawDescGZIP(), []int{157}
 }
 
 func (x *StructField) GetName() string {
@@ -13209,7 +13368,7 @@ type MapType struct {
 
 func (x *MapType) Reset() {
 	*x = MapType{}
-	mi := &file_connect_proto_msgTypes[156]
+	mi := &file_connect_proto_msgTypes[158]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13221,7 +13380,7 @@ func (x *MapType) String() string {
 func (*MapType) ProtoMessage() {}
 
 func (x *MapType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[156]
+	mi := &file_connect_proto_msgTypes[158]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13234,7 +13393,7 @@ func (x *MapType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapType.ProtoReflect.Descriptor instead.
 func (*MapType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{156}
+	return file_connect_proto_rawDescGZIP(), []int{158}
 }
 
 func (x *MapType) GetKeyType() *DataType {
@@ -13274,7 +13433,7 @@ type UnparsedType struct {
 
 func (x *UnparsedType) Reset() {
 	*x = UnparsedType{}
-	mi := &file_connect_proto_msgTypes[157]
+	mi := &file_connect_proto_msgTypes[159]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13286,7 +13445,7 @@ func (x *UnparsedType) String() string {
 func (*UnparsedType) ProtoMessage() {}
 
 func (x *UnparsedType) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[157]
+	mi := &file_connect_proto_msgTypes[159]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13299,7 +13458,7 @@ func (x *UnparsedType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnparsedType.ProtoReflect.Descriptor instead.
 func (*UnparsedType) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{157}
+	return file_connect_proto_rawDescGZIP(), []int{159}
 }
 
 func (x *UnparsedType) GetDataTypeString() string {
@@ -13340,7 +13499,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_connect_proto_msgTypes[158]
+	mi := &file_connect_proto_msgTypes[160]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13352,7 +13511,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[158]
+	mi := &file_connect_proto_msgTypes[160]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13365,7 +13524,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{158}
+	return file_connect_proto_rawDescGZIP(), []int{160}
 }
 
 func (x *Command) GetCommandType() isCommand_CommandType {
@@ -13456,7 +13615,7 @@ func (x *Command) GetStreamingQueryManagerCommand() *StreamingQueryManagerComman
 	return nil
 }
 
-func (x *Command) GetRegisterTableFunction() []byte {
+func (x *Command) GetRegisterTableFunction() *CommonInlineUserDefinedTableFunction {
 	if x != nil {
 		if x, ok := x.CommandType.(*Command_RegisterTableFunction); ok {
 			return x.RegisterTableFunction
@@ -13596,7 +13755,7 @@ type Command_StreamingQueryManagerCommand struct {
 }
 
 type Command_RegisterTableFunction struct {
-	RegisterTableFunction []byte `protobuf:"bytes,10,opt,name=register_table_function,json=registerTableFunction,proto3,oneof"`
+	RegisterTableFunction *CommonInlineUserDefinedTableFunction `protobuf:"bytes,10,opt,name=register_table_function,json=registerTableFunction,proto3,oneof"`
 }
 
 type Command_StreamingQueryListenerBusCommand struct {
@@ -13700,7 +13859,7 @@ type WriteOperation struct {
 
 func (x *WriteOperation) Reset() {
 	*x = WriteOperation{}
-	mi := &file_connect_proto_msgTypes[159]
+	mi := &file_connect_proto_msgTypes[161]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13712,7 +13871,7 @@ func (x *WriteOperation) String() string {
 func (*WriteOperation) ProtoMessage() {}
 
 func (x *WriteOperation) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[159]
+	mi := &file_connect_proto_msgTypes[161]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13725,7 +13884,7 @@ func (x *WriteOperation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOperation.ProtoReflect.Descriptor instead.
 func (*WriteOperation) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{159}
+	return file_connect_proto_rawDescGZIP(), []int{161}
 }
 
 func (x *WriteOperation) GetInput() *Relation {
@@ -13835,7 +13994,7 @@ type SaveTable struct {
 
 func (x *SaveTable) Reset() {
 	*x = SaveTable{}
-	mi := &file_connect_proto_msgTypes[160]
+	mi := &file_connect_proto_msgTypes[162]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13847,7 +14006,7 @@ func (x *SaveTable) String() string {
 func (*SaveTable) ProtoMessage() {}
 
 func (x *SaveTable) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[160]
+	mi := &file_connect_proto_msgTypes[162]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13860,7 +14019,7 @@ func (x *SaveTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveTable.ProtoReflect.Descriptor instead.
 func (*SaveTable) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{160}
+	return file_connect_proto_rawDescGZIP(), []int{162}
 }
 
 func (x *SaveTable) GetTableName() string {
@@ -13889,7 +14048,7 @@ type CreateDataFrameViewCommand struct {
 
 func (x *CreateDataFrameViewCommand) Reset() {
 	*x = CreateDataFrameViewCommand{}
-	mi := &file_connect_proto_msgTypes[161]
+	mi := &file_connect_proto_msgTypes[163]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13901,7 +14060,7 @@ func (x *CreateDataFrameViewCommand) String() string {
 func (*CreateDataFrameViewCommand) ProtoMessage() {}
 
 func (x *CreateDataFrameViewCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[161]
+	mi := &file_connect_proto_msgTypes[163]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13914,7 +14073,7 @@ func (x *CreateDataFrameViewCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateDataFrameViewCommand.ProtoReflect.Descriptor instead.
 func (*CreateDataFrameViewCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{161}
+	return file_connect_proto_rawDescGZIP(), []int{163}
 }
 
 func (x *CreateDataFrameViewCommand) GetInput() *Relation {
@@ -13962,7 +14121,7 @@ type WriteOperationV2 struct {
 
 func (x *WriteOperationV2) Reset() {
 	*x = WriteOperationV2{}
-	mi := &file_connect_proto_msgTypes[162]
+	mi := &file_connect_proto_msgTypes[164]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -13974,7 +14133,7 @@ func (x *WriteOperationV2) String() string {
 func (*WriteOperationV2) ProtoMessage() {}
 
 func (x *WriteOperationV2) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[162]
+	mi := &file_connect_proto_msgTypes[164]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -13987,7 +14146,7 @@ func (x *WriteOperationV2) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOperationV2.ProtoReflect.Descriptor instead.
 func (*WriteOperationV2) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{162}
+	return file_connect_proto_rawDescGZIP(), []int{164}
 }
 
 func (x *WriteOperationV2) GetInput() *Relation {
@@ -14062,7 +14221,7 @@ type SqlCommand struct {
 
 func (x *SqlCommand) Reset() {
 	*x = SqlCommand{}
-	mi := &file_connect_proto_msgTypes[163]
+	mi := &file_connect_proto_msgTypes[165]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14074,7 +14233,7 @@ func (x *SqlCommand) String() string {
 func (*SqlCommand) ProtoMessage() {}
 
 func (x *SqlCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[163]
+	mi := &file_connect_proto_msgTypes[165]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14087,7 +14246,7 @@ func (x *SqlCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SqlCommand.ProtoReflect.Descriptor instead.
 func (*SqlCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{163}
+	return file_connect_proto_rawDescGZIP(), []int{165}
 }
 
 func (x *SqlCommand) GetInput() *Relation {
@@ -14126,7 +14285,7 @@ type WriteStreamOperationStart struct {
 
 func (x *WriteStreamOperationStart) Reset() {
 	*x = WriteStreamOperationStart{}
-	mi := &file_connect_proto_msgTypes[164]
+	mi := &file_connect_proto_msgTypes[166]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14138,7 +14297,7 @@ func (x *WriteStreamOperationStart) String() string {
 func (*WriteStreamOperationStart) ProtoMessage() {}
 
 func (x *WriteStreamOperationStart) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[164]
+	mi := &file_connect_proto_msgTypes[166]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14151,7 +14310,7 @@ func (x *WriteStreamOperationStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStreamOperationStart.ProtoReflect.Descriptor instead.
 func (*WriteStreamOperationStart) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{164}
+	return file_connect_proto_rawDescGZIP(), []int{166}
 }
 
 func (x *WriteStreamOperationStart) GetInput() *Relation {
@@ -14343,7 +14502,7 @@ type StreamingForeachFunction struct {
 
 func (x *StreamingForeachFunction) Reset() {
 	*x = StreamingForeachFunction{}
-	mi := &file_connect_proto_msgTypes[165]
+	mi := &file_connect_proto_msgTypes[167]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14355,7 +14514,7 @@ func (x *StreamingForeachFunction) String() string {
 func (*StreamingForeachFunction) ProtoMessage() {}
 
 func (x *StreamingForeachFunction) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[165]
+	mi := &file_connect_proto_msgTypes[167]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14368,7 +14527,7 @@ func (x *StreamingForeachFunction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingForeachFunction.ProtoReflect.Descriptor instead.
 func (*StreamingForeachFunction) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{165}
+	return file_connect_proto_rawDescGZIP(), []int{167}
 }
 
 func (x *StreamingForeachFunction) GetFunction() isStreamingForeachFunction_Function {
@@ -14432,7 +14591,7 @@ type StreamingQueryCommand struct {
 
 func (x *StreamingQueryCommand) Reset() {
 	*x = StreamingQueryCommand{}
-	mi := &file_connect_proto_msgTypes[166]
+	mi := &file_connect_proto_msgTypes[168]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14444,7 +14603,7 @@ func (x *StreamingQueryCommand) String() string {
 func (*StreamingQueryCommand) ProtoMessage() {}
 
 func (x *StreamingQueryCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[166]
+	mi := &file_connect_proto_msgTypes[168]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14457,7 +14616,7 @@ func (x *StreamingQueryCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryCommand.ProtoReflect.Descriptor instead.
 func (*StreamingQueryCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{166}
+	return file_connect_proto_rawDescGZIP(), []int{168}
 }
 
 func (x *StreamingQueryCommand) GetQueryId() *StreamingQueryInstanceId {
@@ -14608,7 +14767,7 @@ type StreamingQueryInstanceId struct {
 
 func (x *StreamingQueryInstanceId) Reset() {
 	*x = StreamingQueryInstanceId{}
-	mi := &file_connect_proto_msgTypes[167]
+	mi := &file_connect_proto_msgTypes[169]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14620,7 +14779,7 @@ func (x *StreamingQueryInstanceId) String() string {
 func (*StreamingQueryInstanceId) ProtoMessage() {}
 
 func (x *StreamingQueryInstanceId) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[167]
+	mi := &file_connect_proto_msgTypes[169]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14633,7 +14792,7 @@ func (x *StreamingQueryInstanceId) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryInstanceId.ProtoReflect.Descriptor instead.
 func (*StreamingQueryInstanceId) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{167}
+	return file_connect_proto_rawDescGZIP(), []int{169}
 }
 
 func (x *StreamingQueryInstanceId) GetId() string {
@@ -14659,7 +14818,7 @@ type ExplainCommand struct {
 
 func (x *ExplainCommand) Reset() {
 	*x = ExplainCommand{}
-	mi := &file_connect_proto_msgTypes[168]
+	mi := &file_connect_proto_msgTypes[170]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14671,7 +14830,7 @@ func (x *ExplainCommand) String() string {
 func (*ExplainCommand) ProtoMessage() {}
 
 func (x *ExplainCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[168]
+	mi := &file_connect_proto_msgTypes[170]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14684,7 +14843,7 @@ func (x *ExplainCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainCommand.ProtoReflect.Descriptor instead.
 func (*ExplainCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{168}
+	return file_connect_proto_rawDescGZIP(), []int{170}
 }
 
 func (x *ExplainCommand) GetExtended() bool {
@@ -14703,7 +14862,7 @@ type AwaitTerminationCommand struct {
 
 func (x *AwaitTerminationCommand) Reset() {
 	*x = AwaitTerminationCommand{}
-	mi := &file_connect_proto_msgTypes[169]
+	mi := &file_connect_proto_msgTypes[171]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14715,7 +14874,7 @@ func (x *AwaitTerminationCommand) String() string {
 func (*AwaitTerminationCommand) ProtoMessage() {}
 
 func (x *AwaitTerminationCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[169]
+	mi := &file_connect_proto_msgTypes[171]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14728,7 +14887,7 @@ func (x *AwaitTerminationCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitTerminationCommand.ProtoReflect.Descriptor instead.
 func (*AwaitTerminationCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{169}
+	return file_connect_proto_rawDescGZIP(), []int{171}
 }
 
 func (x *AwaitTerminationCommand) GetTimeoutMs() int64 {
@@ -14756,7 +14915,7 @@ type StreamingQueryManagerCommand struct {
 
 func (x *StreamingQueryManagerCommand) Reset() {
 	*x = StreamingQueryManagerCommand{}
-	mi := &file_connect_proto_msgTypes[170]
+	mi := &file_connect_proto_msgTypes[172]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14768,7 +14927,7 @@ func (x *StreamingQueryManagerCommand) String() string {
 func (*StreamingQueryManagerCommand) ProtoMessage() {}
 
 func (x *StreamingQueryManagerCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[170]
+	mi := &file_connect_proto_msgTypes[172]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14781,7 +14940,7 @@ func (x *StreamingQueryManagerCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryManagerCommand.ProtoReflect.Descriptor instead.
 func (*StreamingQueryManagerCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{170}
+	return file_connect_proto_rawDescGZIP(), []int{172}
 }
 
 func (x *StreamingQueryManagerCommand) GetCommand() isStreamingQueryManagerCommand_Command {
@@ -14909,7 +15068,7 @@ type AwaitAnyTerminationCommand struct {
 
 func (x *AwaitAnyTerminationCommand) Reset() {
 	*x = AwaitAnyTerminationCommand{}
-	mi := &file_connect_proto_msgTypes[171]
+	mi := &file_connect_proto_msgTypes[173]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14921,7 +15080,7 @@ func (x *AwaitAnyTerminationCommand) String() string {
 func (*AwaitAnyTerminationCommand) ProtoMessage() {}
 
 func (x *AwaitAnyTerminationCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[171]
+	mi := &file_connect_proto_msgTypes[173]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14934,7 +15093,7 @@ func (x *AwaitAnyTerminationCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitAnyTerminationCommand.ProtoReflect.Descriptor instead.
 func (*AwaitAnyTerminationCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{171}
+	return file_connect_proto_rawDescGZIP(), []int{173}
 }
 
 func (x *AwaitAnyTerminationCommand) GetTimeoutMs() int64 {
@@ -14957,7 +15116,7 @@ type StreamingQueryListenerBusCommand struct {
 
 func (x *StreamingQueryListenerBusCommand) Reset() {
 	*x = StreamingQueryListenerBusCommand{}
-	mi := &file_connect_proto_msgTypes[172]
+	mi := &file_connect_proto_msgTypes[174]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -14969,7 +15128,7 @@ func (x *StreamingQueryListenerBusCommand) String() string {
 func (*StreamingQueryListenerBusCommand) ProtoMessage() {}
 
 func (x *StreamingQueryListenerBusCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[172]
+	mi := &file_connect_proto_msgTypes[174]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -14982,7 +15141,7 @@ func (x *StreamingQueryListenerBusCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryListenerBusCommand.ProtoReflect.Descriptor instead.
 func (*StreamingQueryListenerBusCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{172}
+	return file_connect_proto_rawDescGZIP(), []int{174}
 }
 
 func (x *StreamingQueryListenerBusCommand) GetCommand() isStreamingQueryListenerBusCommand_Command {
@@ -15040,7 +15199,7 @@ type CheckpointCommand struct {
 
 func (x *CheckpointCommand) Reset() {
 	*x = CheckpointCommand{}
-	mi := &file_connect_proto_msgTypes[173]
+	mi := &file_connect_proto_msgTypes[175]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15052,7 +15211,7 @@ func (x *CheckpointCommand) String() string {
 func (*CheckpointCommand) ProtoMessage() {}
 
 func (x *CheckpointCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[173]
+	mi := &file_connect_proto_msgTypes[175]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15065,7 +15224,7 @@ func (x *CheckpointCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointCommand.ProtoReflect.Descriptor instead.
 func (*CheckpointCommand) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{173}
+	return file_connect_proto_rawDescGZIP(), []int{175}
 }
 
 func (x *CheckpointCommand) GetRelation() *Relation {
@@ -15105,7 +15264,7 @@ type OfRemoteRelation struct {
 
 func (x *OfRemoteRelation) Reset() {
 	*x = OfRemoteRelation{}
-	mi := &file_connect_proto_msgTypes[174]
+	mi := &file_connect_proto_msgTypes[176]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15117,7 +15276,7 @@ func (x *OfRemoteRelation) String() string {
 func (*OfRemoteRelation) ProtoMessage() {}
 
 func (x *OfRemoteRelation) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[174]
+	mi := &file_connect_proto_msgTypes[176]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15130,7 +15289,7 @@ func (x *OfRemoteRelation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfRemoteRelation.ProtoReflect.Descriptor instead.
 func (*OfRemoteRelation) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{174}
+	return file_connect_proto_rawDescGZIP(), []int{176}
 }
 
 func (x *OfRemoteRelation) GetRelation() *CachedRemoteRelation {
@@ -15151,7 +15310,7 @@ type WriteStreamOperationStartResult struct {
 
 func (x *WriteStreamOperationStartResult) Reset() {
 	*x = WriteStreamOperationStartResult{}
-	mi := &file_connect_proto_msgTypes[175]
+	mi := &file_connect_proto_msgTypes[177]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15163,7 +15322,7 @@ func (x *WriteStreamOperationStartResult) String() string {
 func (*WriteStreamOperationStartResult) ProtoMessage() {}
 
 func (x *WriteStreamOperationStartResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[175]
+	mi := &file_connect_proto_msgTypes[177]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15176,7 +15335,7 @@ func (x *WriteStreamOperationStartResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStreamOperationStartResult.ProtoReflect.Descriptor instead.
 func (*WriteStreamOperationStartResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{175}
+	return file_connect_proto_rawDescGZIP(), []int{177}
 }
 
 func (x *WriteStreamOperationStartResult) GetQueryId() *StreamingQueryInstanceId {
@@ -15217,7 +15376,7 @@ type StreamingQueryCommandResult struct {
 
 func (x *StreamingQueryCommandResult) Reset() {
 	*x = StreamingQueryCommandResult{}
-	mi := &file_connect_proto_msgTypes[176]
+	mi := &file_connect_proto_msgTypes[178]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15229,7 +15388,7 @@ func (x *StreamingQueryCommandResult) String() string {
 func (*StreamingQueryCommandResult) ProtoMessage() {}
 
 func (x *StreamingQueryCommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[176]
+	mi := &file_connect_proto_msgTypes[178]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15242,7 +15401,7 @@ func (x *StreamingQueryCommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryCommandResult.ProtoReflect.Descriptor instead.
 func (*StreamingQueryCommandResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{176}
+	return file_connect_proto_rawDescGZIP(), []int{178}
 }
 
 func (x *StreamingQueryCommandResult) GetQueryId() *StreamingQueryInstanceId {
@@ -15350,7 +15509,7 @@ type StatusResult struct {
 
 func (x *StatusResult) Reset() {
 	*x = StatusResult{}
-	mi := &file_connect_proto_msgTypes[177]
+	mi := &file_connect_proto_msgTypes[179]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15362,7 +15521,7 @@ func (x *StatusResult) String() string {
 func (*StatusResult) ProtoMessage() {}
 
 func (x *StatusResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[177]
+	mi := &file_connect_proto_msgTypes[179]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15375,7 +15534,7 @@ func (x *StatusResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResult.ProtoReflect.Descriptor instead.
 func (*StatusResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{177}
+	return file_connect_proto_rawDescGZIP(), []int{179}
 }
 
 func (x *StatusResult) GetStatusMessage() string {
@@ -15415,7 +15574,7 @@ type RecentProgressResult struct {
 
 func (x *RecentProgressResult) Reset() {
 	*x = RecentProgressResult{}
-	mi := &file_connect_proto_msgTypes[178]
+	mi := &file_connect_proto_msgTypes[180]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15427,7 +15586,7 @@ func (x *RecentProgressResult) String() string {
 func (*RecentProgressResult) ProtoMessage() {}
 
 func (x *RecentProgressResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[178]
+	mi := &file_connect_proto_msgTypes[180]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15440,7 +15599,7 @@ func (x *RecentProgressResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecentProgressResult.ProtoReflect.Descriptor instead.
 func (*RecentProgressResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{178}
+	return file_connect_proto_rawDescGZIP(), []int{180}
 }
 
 func (x *RecentProgressResult) GetRecentProgressJson() []string {
@@ -15459,7 +15618,7 @@ type ExplainResult struct {
 
 func (x *ExplainResult) Reset() {
 	*x = ExplainResult{}
-	mi := &file_connect_proto_msgTypes[179]
+	mi := &file_connect_proto_msgTypes[181]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15471,7 +15630,7 @@ func (x *ExplainResult) String() string {
 func (*ExplainResult) ProtoMessage() {}
 
 func (x *ExplainResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[179]
+	mi := &file_connect_proto_msgTypes[181]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15484,7 +15643,7 @@ func (x *ExplainResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResult.ProtoReflect.Descriptor instead.
 func (*ExplainResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{179}
+	return file_connect_proto_rawDescGZIP(), []int{181}
 }
 
 func (x *ExplainResult) GetResult() string {
@@ -15505,7 +15664,7 @@ type ExceptionResult struct {
 
 func (x *ExceptionResult) Reset() {
 	*x = ExceptionResult{}
-	mi := &file_connect_proto_msgTypes[180]
+	mi := &file_connect_proto_msgTypes[182]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15517,7 +15676,7 @@ func (x *ExceptionResult) String() string {
 func (*ExceptionResult) ProtoMessage() {}
 
 func (x *ExceptionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[180]
+	mi := &file_connect_proto_msgTypes[182]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15530,7 +15689,7 @@ func (x *ExceptionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExceptionResult.ProtoReflect.Descriptor instead.
 func (*ExceptionResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{180}
+	return file_connect_proto_rawDescGZIP(), []int{182}
 }
 
 func (x *ExceptionResult) GetExceptionMessage() string {
@@ -15563,7 +15722,7 @@ type Awaited struct {
 
 func (x *Awaited) Reset() {
 	*x = Awaited{}
-	mi := &file_connect_proto_msgTypes[181]
+	mi := &file_connect_proto_msgTypes[183]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15575,7 +15734,7 @@ func (x *Awaited) String() string {
 func (*Awaited) ProtoMessage() {}
 
 func (x *Awaited) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[181]
+	mi := &file_connect_proto_msgTypes[183]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15588,7 +15747,7 @@ func (x *Awaited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Awaited.ProtoReflect.Descriptor instead.
 func (*Awaited) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{181}
+	return file_connect_proto_rawDescGZIP(), []int{183}
 }
 
 func (x *Awaited) GetTerminated() bool {
@@ -15613,7 +15772,7 @@ type StreamingQueryManagerCommandResult struct {
 
 func (x *StreamingQueryManagerCommandResult) Reset() {
 	*x = StreamingQueryManagerCommandResult{}
-	mi := &file_connect_proto_msgTypes[182]
+	mi := &file_connect_proto_msgTypes[184]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15625,7 +15784,7 @@ func (x *StreamingQueryManagerCommandResult) String() string {
 func (*StreamingQueryManagerCommandResult) ProtoMessage() {}
 
 func (x *StreamingQueryManagerCommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[182]
+	mi := &file_connect_proto_msgTypes[184]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15638,7 +15797,7 @@ func (x *StreamingQueryManagerCommandResult) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use StreamingQueryManagerCommandResult.ProtoReflect.Descriptor instead.
 func (*StreamingQueryManagerCommandResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{182}
+	return file_connect_proto_rawDescGZIP(), []int{184}
 }
 
 func (x *StreamingQueryManagerCommandResult) GetResultType() isStreamingQueryManagerCommandResult_ResultType {
@@ -15723,7 +15882,7 @@ type ActiveResult struct {
 
 func (x *ActiveResult) Reset() {
 	*x = ActiveResult{}
-	mi := &file_connect_proto_msgTypes[183]
+	mi := &file_connect_proto_msgTypes[185]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15735,7 +15894,7 @@ func (x *ActiveResult) String() string {
 func (*ActiveResult) ProtoMessage() {}
 
 func (x *ActiveResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[183]
+	mi := &file_connect_proto_msgTypes[185]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15748,7 +15907,7 @@ func (x *ActiveResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActiveResult.ProtoReflect.Descriptor instead.
 func (*ActiveResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{183}
+	return file_connect_proto_rawDescGZIP(), []int{185}
 }
 
 func (x *ActiveResult) GetActiveQueries() []*StreamingQueryInstance {
@@ -15768,7 +15927,7 @@ type StreamingQueryInstance struct {
 
 func (x *StreamingQueryInstance) Reset() {
 	*x = StreamingQueryInstance{}
-	mi := &file_connect_proto_msgTypes[184]
+	mi := &file_connect_proto_msgTypes[186]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15780,7 +15939,7 @@ func (x *StreamingQueryInstance) String() string {
 func (*StreamingQueryInstance) ProtoMessage() {}
 
 func (x *StreamingQueryInstance) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[184]
+	mi := &file_connect_proto_msgTypes[186]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15793,7 +15952,7 @@ func (x *StreamingQueryInstance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryInstance.ProtoReflect.Descriptor instead.
 func (*StreamingQueryInstance) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{184}
+	return file_connect_proto_rawDescGZIP(), []int{186}
 }
 
 func (x *StreamingQueryInstance) GetId() *StreamingQueryInstanceId {
@@ -15820,7 +15979,7 @@ type StreamingQueryListenerEventsResult struct {
 
 func (x *StreamingQueryListenerEventsResult) Reset() {
 	*x = StreamingQueryListenerEventsResult{}
-	mi := &file_connect_proto_msgTypes[185]
+	mi := &file_connect_proto_msgTypes[187]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15832,7 +15991,7 @@ func (x *StreamingQueryListenerEventsResult) String() string {
 func (*StreamingQueryListenerEventsResult) ProtoMessage() {}
 
 func (x *StreamingQueryListenerEventsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[185]
+	mi := &file_connect_proto_msgTypes[187]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15845,7 +16004,7 @@ func (x *StreamingQueryListenerEventsResult) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use StreamingQueryListenerEventsResult.ProtoReflect.Descriptor instead.
 func (*StreamingQueryListenerEventsResult) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{185}
+	return file_connect_proto_rawDescGZIP(), []int{187}
 }
 
 func (x *StreamingQueryListenerEventsResult) GetEvents() []*StreamingQueryListenerEvent {
@@ -15872,7 +16031,7 @@ type StreamingQueryListenerEvent struct {
 
 func (x *StreamingQueryListenerEvent) Reset() {
 	*x = StreamingQueryListenerEvent{}
-	mi := &file_connect_proto_msgTypes[186]
+	mi := &file_connect_proto_msgTypes[188]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15884,7 +16043,7 @@ func (x *StreamingQueryListenerEvent) String() string {
 func (*StreamingQueryListenerEvent) ProtoMessage() {}
 
 func (x *StreamingQueryListenerEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[186]
+	mi := &file_connect_proto_msgTypes[188]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15897,7 +16056,7 @@ func (x *StreamingQueryListenerEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamingQueryListenerEvent.ProtoReflect.Descriptor instead.
 func (*StreamingQueryListenerEvent) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{186}
+	return file_connect_proto_rawDescGZIP(), []int{188}
 }
 
 func (x *StreamingQueryListenerEvent) GetEventJson() string {
@@ -15951,7 +16110,7 @@ type Catalog struct {
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_connect_proto_msgTypes[187]
+	mi := &file_connect_proto_msgTypes[189]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -15963,7 +16122,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[187]
+	mi := &file_connect_proto_msgTypes[189]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -15976,7 +16135,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{187}
+	return file_connect_proto_rawDescGZIP(), []int{189}
 }
 
 func (x *Catalog) GetCatType() isCatalog_CatType {
@@ -16388,7 +16547,7 @@ type Empty struct {
 
 func (x *Empty) Reset() {
 	*x = Empty{}
-	mi := &file_connect_proto_msgTypes[188]
+	mi := &file_connect_proto_msgTypes[190]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16400,7 +16559,7 @@ func (x *Empty) String() string {
 func (*Empty) ProtoMessage() {}
 
 func (x *Empty) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[188]
+	mi := &file_connect_proto_msgTypes[190]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16413,7 +16572,7 @@ func (x *Empty) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Empty.ProtoReflect.Descriptor instead.
 func (*Empty) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{188}
+	return file_connect_proto_rawDescGZIP(), []int{190}
 }
 
 type OfDatabase struct {
@@ -16425,7 +16584,7 @@ type OfDatabase struct {
 
 func (x *OfDatabase) Reset() {
 	*x = OfDatabase{}
-	mi := &file_connect_proto_msgTypes[189]
+	mi := &file_connect_proto_msgTypes[191]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16437,7 +16596,7 @@ func (x *OfDatabase) String() string {
 func (*OfDatabase) ProtoMessage() {}
 
 func (x *OfDatabase) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[189]
+	mi := &file_connect_proto_msgTypes[191]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16450,7 +16609,7 @@ func (x *OfDatabase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfDatabase.ProtoReflect.Descriptor instead.
 func (*OfDatabase) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{189}
+	return file_connect_proto_rawDescGZIP(), []int{191}
 }
 
 func (x *OfDatabase) GetDbName() string {
@@ -16469,7 +16628,7 @@ type OfPattern struct {
 
 func (x *OfPattern) Reset() {
 	*x = OfPattern{}
-	mi := &file_connect_proto_msgTypes[190]
+	mi := &file_connect_proto_msgTypes[192]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16481,7 +16640,7 @@ func (x *OfPattern) String() string {
 func (*OfPattern) ProtoMessage() {}
 
 func (x *OfPattern) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[190]
+	mi := &file_connect_proto_msgTypes[192]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16494,7 +16653,7 @@ func (x *OfPattern) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfPattern.ProtoReflect.Descriptor instead.
 func (*OfPattern) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{190}
+	return file_connect_proto_rawDescGZIP(), []int{192}
 }
 
 func (x *OfPattern) GetPattern() string {
@@ -16514,7 +16673,7 @@ type Listing struct {
 
 func (x *Listing) Reset() {
 	*x = Listing{}
-	mi := &file_connect_proto_msgTypes[191]
+	mi := &file_connect_proto_msgTypes[193]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16526,7 +16685,7 @@ func (x *Listing) String() string {
 func (*Listing) ProtoMessage() {}
 
 func (x *Listing) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[191]
+	mi := &file_connect_proto_msgTypes[193]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16539,7 +16698,7 @@ func (x *Listing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listing.ProtoReflect.Descriptor instead.
 func (*Listing) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{191}
+	return file_connect_proto_rawDescGZIP(), []int{193}
 }
 
 func (x *Listing) GetDbName() string {
@@ -16566,7 +16725,7 @@ type TableInDatabase struct {
 
 func (x *TableInDatabase) Reset() {
 	*x = TableInDatabase{}
-	mi := &file_connect_proto_msgTypes[192]
+	mi := &file_connect_proto_msgTypes[194]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16578,7 +16737,7 @@ func (x *TableInDatabase) String() string {
 func (*TableInDatabase) ProtoMessage() {}
 
 func (x *TableInDatabase) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[192]
+	mi := &file_connect_proto_msgTypes[194]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16591,7 +16750,7 @@ func (x *TableInDatabase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableInDatabase.ProtoReflect.Descriptor instead.
 func (*TableInDatabase) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{192}
+	return file_connect_proto_rawDescGZIP(), []int{194}
 }
 
 func (x *TableInDatabase) GetTableName() string {
@@ -16618,7 +16777,7 @@ type FunctionInDatabase struct {
 
 func (x *FunctionInDatabase) Reset() {
 	*x = FunctionInDatabase{}
-	mi := &file_connect_proto_msgTypes[193]
+	mi := &file_connect_proto_msgTypes[195]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16630,7 +16789,7 @@ func (x *FunctionInDatabase) String() string {
 func (*FunctionInDatabase) ProtoMessage() {}
 
 func (x *FunctionInDatabase) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[193]
+	mi := &file_connect_proto_msgTypes[195]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16643,7 +16802,7 @@ func (x *FunctionInDatabase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FunctionInDatabase.ProtoReflect.Descriptor instead.
 func (*FunctionInDatabase) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{193}
+	return file_connect_proto_rawDescGZIP(), []int{195}
 }
 
 func (x *FunctionInDatabase) GetFunctionName() string {
@@ -16673,7 +16832,7 @@ type CreateExternalTable struct {
 
 func (x *CreateExternalTable) Reset() {
 	*x = CreateExternalTable{}
-	mi := &file_connect_proto_msgTypes[194]
+	mi := &file_connect_proto_msgTypes[196]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16685,7 +16844,7 @@ func (x *CreateExternalTable) String() string {
 func (*CreateExternalTable) ProtoMessage() {}
 
 func (x *CreateExternalTable) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[194]
+	mi := &file_connect_proto_msgTypes[196]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16698,7 +16857,7 @@ func (x *CreateExternalTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateExternalTable.ProtoReflect.Descriptor instead.
 func (*CreateExternalTable) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{194}
+	return file_connect_proto_rawDescGZIP(), []int{196}
 }
 
 func (x *CreateExternalTable) GetTableName() string {
@@ -16750,7 +16909,7 @@ type CreateTable struct {
 
 func (x *CreateTable) Reset() {
 	*x = CreateTable{}
-	mi := &file_connect_proto_msgTypes[195]
+	mi := &file_connect_proto_msgTypes[197]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16762,7 +16921,7 @@ func (x *CreateTable) String() string {
 func (*CreateTable) ProtoMessage() {}
 
 func (x *CreateTable) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[195]
+	mi := &file_connect_proto_msgTypes[197]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16775,7 +16934,7 @@ func (x *CreateTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTable.ProtoReflect.Descriptor instead.
 func (*CreateTable) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{195}
+	return file_connect_proto_rawDescGZIP(), []int{197}
 }
 
 func (x *CreateTable) GetTableName() string {
@@ -16829,7 +16988,7 @@ type OfView struct {
 
 func (x *OfView) Reset() {
 	*x = OfView{}
-	mi := &file_connect_proto_msgTypes[196]
+	mi := &file_connect_proto_msgTypes[198]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16841,7 +17000,7 @@ func (x *OfView) String() string {
 func (*OfView) ProtoMessage() {}
 
 func (x *OfView) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[196]
+	mi := &file_connect_proto_msgTypes[198]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16854,7 +17013,7 @@ func (x *OfView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfView.ProtoReflect.Descriptor instead.
 func (*OfView) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{196}
+	return file_connect_proto_rawDescGZIP(), []int{198}
 }
 
 func (x *OfView) GetViewName() string {
@@ -16873,7 +17032,7 @@ type OfTable struct {
 
 func (x *OfTable) Reset() {
 	*x = OfTable{}
-	mi := &file_connect_proto_msgTypes[197]
+	mi := &file_connect_proto_msgTypes[199]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16885,7 +17044,7 @@ func (x *OfTable) String() string {
 func (*OfTable) ProtoMessage() {}
 
 func (x *OfTable) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[197]
+	mi := &file_connect_proto_msgTypes[199]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16898,7 +17057,7 @@ func (x *OfTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfTable.ProtoReflect.Descriptor instead.
 func (*OfTable) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{197}
+	return file_connect_proto_rawDescGZIP(), []int{199}
 }
 
 func (x *OfTable) GetTableName() string {
@@ -16918,7 +17077,7 @@ type CacheTable struct {
 
 func (x *CacheTable) Reset() {
 	*x = CacheTable{}
-	mi := &file_connect_proto_msgTypes[198]
+	mi := &file_connect_proto_msgTypes[200]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16930,7 +17089,7 @@ func (x *CacheTable) String() string {
 func (*CacheTable) ProtoMessage() {}
 
 func (x *CacheTable) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[198]
+	mi := &file_connect_proto_msgTypes[200]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16943,7 +17102,7 @@ func (x *CacheTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CacheTable.ProtoReflect.Descriptor instead.
 func (*CacheTable) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{198}
+	return file_connect_proto_rawDescGZIP(), []int{200}
 }
 
 func (x *CacheTable) GetTableName() string {
@@ -16969,7 +17128,7 @@ type RefreshByPath struct {
 
 func (x *RefreshByPath) Reset() {
 	*x = RefreshByPath{}
-	mi := &file_connect_proto_msgTypes[199]
+	mi := &file_connect_proto_msgTypes[201]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -16981,7 +17140,7 @@ func (x *RefreshByPath) String() string {
 func (*RefreshByPath) ProtoMessage() {}
 
 func (x *RefreshByPath) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[199]
+	mi := &file_connect_proto_msgTypes[201]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -16994,7 +17153,7 @@ func (x *RefreshByPath) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshByPath.ProtoReflect.Descriptor instead.
 func (*RefreshByPath) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{199}
+	return file_connect_proto_rawDescGZIP(), []int{201}
 }
 
 func (x *RefreshByPath) GetPath() string {
@@ -17013,7 +17172,7 @@ type SetCurrentCatalog struct {
 
 func (x *SetCurrentCatalog) Reset() {
 	*x = SetCurrentCatalog{}
-	mi := &file_connect_proto_msgTypes[200]
+	mi := &file_connect_proto_msgTypes[202]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -17025,7 +17184,7 @@ func (x *SetCurrentCatalog) String() string {
 func (*SetCurrentCatalog) ProtoMessage() {}
 
 func (x *SetCurrentCatalog) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[200]
+	mi := &file_connect_proto_msgTypes[202]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -17038,7 +17197,7 @@ func (x *SetCurrentCatalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCurrentCatalog.ProtoReflect.Descriptor instead.
 func (*SetCurrentCatalog) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{200}
+	return file_connect_proto_rawDescGZIP(), []int{202}
 }
 
 func (x *SetCurrentCatalog) GetCatalogName() string {
@@ -17061,7 +17220,7 @@ type StorageLevel struct {
 
 func (x *StorageLevel) Reset() {
 	*x = StorageLevel{}
-	mi := &file_connect_proto_msgTypes[201]
+	mi := &file_connect_proto_msgTypes[203]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -17073,7 +17232,7 @@ func (x *StorageLevel) String() string {
 func (*StorageLevel) ProtoMessage() {}
 
 func (x *StorageLevel) ProtoReflect() protoreflect.Message {
-	mi := &file_connect_proto_msgTypes[201]
+	mi := &file_connect_proto_msgTypes[203]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -17086,7 +17245,7 @@ func (x *StorageLevel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StorageLevel.ProtoReflect.Descriptor instead.
 func (*StorageLevel) Descriptor() ([]byte, []int) {
-	return file_connect_proto_rawDescGZIP(), []int{201}
+	return file_connect_proto_rawDescGZIP(), []int{203}
 }
 
 func (x *StorageLevel) GetUseDisk() bool {
@@ -17504,7 +17663,7 @@ const file_connect_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_error_classB\f\n" +
 	"\n" +
-	"_sql_state\"\x9e\x1c\n" +
+	"_sql_state\"\xd4\x1c\n" +
 	"\bRelation\x125\n" +
 	"\x06common\x18\x01 \x01(\v2\x1d.spark.connect.RelationCommonR\x06common\x12)\n" +
 	"\x04read\x18\x02 \x01(\v2\x13.spark.connect.ReadH\x00R\x04read\x122\n" +
@@ -17546,8 +17705,8 @@ const file_connect_proto_rawDesc = "" +
 	"\vhtml_string\x18# \x01(\v2\x19.spark.connect.HtmlStringH\x00R\n" +
 	"htmlString\x124\n" +
 	"\x15cached_local_relation\x18$ \x01(\fH\x00R\x13cachedLocalRelation\x12[\n" +
-	"\x16cached_remote_relation\x18% \x01(\v2#.spark.connect.CachedRemoteRelationH\x00R\x14cachedRemoteRelation\x12Y\n" +
-	")common_inline_user_defined_table_function\x18& \x01(\fH\x00R$commonInlineUserDefinedTableFunction\x12\x1e\n" +
+	"\x16cached_remote_relation\x18% \x01(\v2#.spark.connect.CachedRemoteRelationH\x00R\x14cachedRemoteRelation\x12\x8e\x01\n" +
+	")common_inline_user_defined_table_function\x18& \x01(\v23.spark.connect.CommonInlineUserDefinedTableFunctionH\x00R$commonInlineUserDefinedTableFunction\x12\x1e\n" +
 	"\n" +
 	"as_of_join\x18' \x01(\fH\x00R\basOfJoin\x12S\n" +
 	"&common_inline_user_defined_data_source\x18( \x01(\fH\x00R!commonInlineUserDefinedDataSource\x12E\n" +
@@ -18117,7 +18276,23 @@ const file_connect_proto_rawDesc = "" +
 	"\acommand\x18\x03 \x01(\fR\acommand\x12\x1d\n" +
 	"\n" +
 	"python_ver\x18\x04 \x01(\tR\tpythonVer\x12/\n" +
-	"\x13additional_includes\x18\x05 \x03(\tR\x12additionalIncludes\"l\n" +
+	"\x13additional_includes\x18\x05 \x03(\tR\x12additionalIncludes\"\xf4\x01\n" +
+	"$CommonInlineUserDefinedTableFunction\x12#\n" +
+	"\rfunction_name\x18\x01 \x01(\tR\ffunctionName\x12$\n" +
+	"\rdeterministic\x18\x02 \x01(\bR\rdeterministic\x127\n" +
+	"\targuments\x18\x03 \x03(\v2\x19.spark.connect.ExpressionR\targuments\x12<\n" +
+	"\vpython_udtf\x18\x04 \x01(\v2\x19.spark.connect.PythonUDTFH\x00R\n" +
+	"pythonUdtfB\n" +
+	"\n" +
+	"\bfunction\"\x9c\x01\n" +
+	"\n" +
+	"PythonUDTF\x128\n" +
+	"\vreturn_type\x18\x01 \x01(\v2\x17.spark.connect.DataTypeR\n" +
+	"returnType\x12\x1b\n" +
+	"\teval_type\x18\x02 \x01(\x05R\bevalType\x12\x18\n" +
+	"\acommand\x18\x03 \x01(\fR\acommand\x12\x1d\n" +
+	"\n" +
+	"python_ver\x18\x04 \x01(\tR\tpythonVer\"l\n" +
 	"\fCallFunction\x12#\n" +
 	"\rfunction_name\x18\x01 \x01(\tR\ffunctionName\x127\n" +
 	"\targuments\x18\x02 \x03(\v2\x19.spark.connect.ExpressionR\targuments\"\\\n" +
@@ -18211,7 +18386,7 @@ const file_connect_proto_rawDesc = "" +
 	"\x13value_contains_null\x18\x03 \x01(\bR\x11valueContainsNull\x128\n" +
 	"\x18type_variation_reference\x18\x04 \x01(\rR\x16typeVariationReference\"8\n" +
 	"\fUnparsedType\x12(\n" +
-	"\x10data_type_string\x18\x01 \x01(\tR\x0edataTypeString\"\x94\f\n" +
+	"\x10data_type_string\x18\x01 \x01(\tR\x0edataTypeString\"\xc9\f\n" +
 	"\aCommand\x12]\n" +
 	"\x11register_function\x18\x01 \x01(\v2..spark.connect.CommonInlineUserDefinedFunctionH\x00R\x10registerFunction\x12H\n" +
 	"\x0fwrite_operation\x18\x02 \x01(\v2\x1d.spark.connect.WriteOperationH\x00R\x0ewriteOperation\x12_\n" +
@@ -18222,9 +18397,9 @@ const file_connect_proto_rawDesc = "" +
 	"\x1cwrite_stream_operation_start\x18\x06 \x01(\v2(.spark.connect.WriteStreamOperationStartH\x00R\x19writeStreamOperationStart\x12^\n" +
 	"\x17streaming_query_command\x18\a \x01(\v2$.spark.connect.StreamingQueryCommandH\x00R\x15streamingQueryCommand\x124\n" +
 	"\x15get_resources_command\x18\b \x01(\fH\x00R\x13getResourcesCommand\x12t\n" +
-	"\x1fstreaming_query_manager_command\x18\t \x01(\v2+.spark.connect.StreamingQueryManagerCommandH\x00R\x1cstreamingQueryManagerCommand\x128\n" +
+	"\x1fstreaming_query_manager_command\x18\t \x01(\v2+.spark.connect.StreamingQueryManagerCommandH\x00R\x1cstreamingQueryManagerCommand\x12m\n" +
 	"\x17register_table_function\x18\n" +
-	" \x01(\fH\x00R\x15registerTableFunction\x12\x81\x01\n" +
+	" \x01(\v23.spark.connect.CommonInlineUserDefinedTableFunctionH\x00R\x15registerTableFunction\x12\x81\x01\n" +
 	"$streaming_query_listener_bus_command\x18\v \x01(\v2/.spark.connect.StreamingQueryListenerBusCommandH\x00R streamingQueryListenerBusCommand\x122\n" +
 	"\x14register_data_source\x18\f \x01(\fH\x00R\x12registerDataSource\x12G\n" +
 	"\x1fcreate_resource_profile_command\x18\r \x01(\fH\x00R\x1ccreateResourceProfileCommand\x12Q\n" +
@@ -18570,7 +18745,7 @@ func file_connect_proto_rawDescGZIP() []byte {
 }
 
 var file_connect_proto_enumTypes = make([]protoimpl.EnumInfo, 15)
-var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 214)
+var file_connect_proto_msgTypes = make([]protoimpl.MessageInfo, 216)
 var file_connect_proto_goTypes = []any{
 	(Explain_ExplainMode)(0),                                 // 0: spark.connect.Explain.ExplainMode
 	(InterruptRequest_InterruptType)(0),                      // 1: spark.connect.InterruptRequest.InterruptType
@@ -18731,94 +18906,96 @@ var file_connect_proto_goTypes = []any{
 	(*UpdateFields)(nil),                                     // 156: spark.connect.UpdateFields
 	(*CommonInlineUserDefinedFunction)(nil),                  // 157: spark.connect.CommonInlineUserDefinedFunction
 	(*PythonUDF)(nil),                                        // 158: spark.connect.PythonUDF
-	(*CallFunction)(nil),                                     // 159: spark.connect.CallFunction
-	(*NamedArgumentExpression)(nil),                          // 160: spark.connect.NamedArgumentExpression
-	(*SubqueryExpression)(nil),                               // 161: spark.connect.SubqueryExpression
-	(*DataType)(nil),                                         // 162: spark.connect.DataType
-	(*PlainType)(nil),                                        // 163: spark.connect.PlainType
-	(*DecimalType)(nil),                                      // 164: spark.connect.DecimalType
-	(*StringType)(nil),                                       // 165: spark.connect.StringType
-	(*CharType)(nil),                                         // 166: spark.connect.CharType
-	(*IntervalType)(nil),                                     // 167: spark.connect.IntervalType
-	(*ArrayType)(nil),                                        // 168: spark.connect.ArrayType
-	(*StructType)(nil),                                       // 169: spark.connect.StructType
-	(*StructField)(nil),                                      // 170: spark.connect.StructField
-	(*MapType)(nil),                                          // 171: spark.connect.MapType
-	(*UnparsedType)(nil),                                     // 172: spark.connect.UnparsedType
-	(*Command)(nil),                                          // 173: spark.connect.Command
-	(*WriteOperation)(nil),                                   // 174: spark.connect.WriteOperation
-	(*SaveTable)(nil),                                        // 175: spark.connect.SaveTable
-	(*CreateDataFrameViewCommand)(nil),                       // 176: spark.connect.CreateDataFrameViewCommand
-	(*WriteOperationV2)(nil),                                 // 177: spark.connect.WriteOperationV2
-	(*SqlCommand)(nil),                                       // 178: spark.connect.SqlCommand
-	(*WriteStreamOperationStart)(nil),                        // 179: spark.connect.WriteStreamOperationStart
-	(*StreamingForeachFunction)(nil),                         // 180: spark.connect.StreamingForeachFunction
-	(*StreamingQueryCommand)(nil),                            // 181: spark.connect.StreamingQueryCommand
-	(*StreamingQueryInstanceId)(nil),                         // 182: spark.connect.StreamingQueryInstanceId
-	(*ExplainCommand)(nil),                                   // 183: spark.connect.ExplainCommand
-	(*AwaitTerminationCommand)(nil),                          // 184: spark.connect.AwaitTerminationCommand
-	(*StreamingQueryManagerCommand)(nil),                     // 185: spark.connect.StreamingQueryManagerCommand
-	(*AwaitAnyTerminationCommand)(nil),                       // 186: spark.connect.AwaitAnyTerminationCommand
-	(*StreamingQueryListenerBusCommand)(nil),                 // 187: spark.connect.StreamingQueryListenerBusCommand
-	(*CheckpointCommand)(nil),                                // 188: spark.connect.CheckpointCommand
-	(*OfRemoteRelation)(nil),                                 // 189: spark.connect.OfRemoteRelation
-	(*WriteStreamOperationStartResult)(nil),                  // 190: spark.connect.WriteStreamOperationStartResult
-	(*StreamingQueryCommandResult)(nil),                      // 191: spark.connect.StreamingQueryCommandResult
-	(*StatusResult)(nil),                                     // 192: spark.connect.StatusResult
-	(*RecentProgressResult)(nil),                             // 193: spark.connect.RecentProgressResult
-	(*ExplainResult)(nil),                                    // 194: spark.connect.ExplainResult
-	(*ExceptionResult)(nil),                                  // 195: spark.connect.ExceptionResult
-	(*Awaited)(nil),                                          // 196: spark.connect.Awaited
-	(*StreamingQueryManagerCommandResult)(nil),               // 197: spark.connect.StreamingQueryManagerCommandResult
-	(*ActiveResult)(nil),                                     // 198: spark.connect.ActiveResult
-	(*StreamingQueryInstance)(nil),                           // 199: spark.connect.StreamingQueryInstance
-	(*StreamingQueryListenerEventsResult)(nil),               // 200: spark.connect.StreamingQueryListenerEventsResult
-	(*StreamingQueryListenerEvent)(nil),                      // 201: spark.connect.StreamingQueryListenerEvent
-	(*Catalog)(nil),                                          // 202: spark.connect.Catalog
-	(*Empty)(nil),                                            // 203: spark.connect.Empty
-	(*OfDatabase)(nil),                                       // 204: spark.connect.OfDatabase
-	(*OfPattern)(nil),                                        // 205: spark.connect.OfPattern
-	(*Listing)(nil),                                          // 206: spark.connect.Listing
-	(*TableInDatabase)(nil),                                  // 207: spark.connect.TableInDatabase
-	(*FunctionInDatabase)(nil),                               // 208: spark.connect.FunctionInDatabase
-	(*CreateExternalTable)(nil),                              // 209: spark.connect.CreateExternalTable
-	(*CreateTable)(nil),                                      // 210: spark.connect.CreateTable
-	(*OfView)(nil),                                           // 211: spark.connect.OfView
-	(*OfTable)(nil),                                          // 212: spark.connect.OfTable
-	(*CacheTable)(nil),                                       // 213: spark.connect.CacheTable
-	(*RefreshByPath)(nil),                                    // 214: spark.connect.RefreshByPath
-	(*SetCurrentCatalog)(nil),                                // 215: spark.connect.SetCurrentCatalog
-	(*StorageLevel)(nil),                                     // 216: spark.connect.StorageLevel
-	nil,                                                      // 217: spark.connect.ArtifactStatusesResponse.StatusesEntry
-	nil,                                                      // 218: spark.connect.SparkThrowable.MessageParametersEntry
-	nil,                                                      // 219: spark.connect.NamedTable.OptionsEntry
-	nil,                                                      // 220: spark.connect.DataSource.OptionsEntry
-	nil,                                                      // 221: spark.connect.SQL.NamedArgumentsEntry
-	nil,                                                      // 222: spark.connect.Parse.OptionsEntry
-	nil,                                                      // 223: spark.connect.WriteOperation.OptionsEntry
-	nil,                                                      // 224: spark.connect.WriteOperationV2.OptionsEntry
-	nil,                                                      // 225: spark.connect.WriteOperationV2.TablePropertiesEntry
-	nil,                                                      // 226: spark.connect.WriteStreamOperationStart.OptionsEntry
-	nil,                                                      // 227: spark.connect.CreateExternalTable.OptionsEntry
-	nil,                                                      // 228: spark.connect.CreateTable.OptionsEntry
+	(*CommonInlineUserDefinedTableFunction)(nil),             // 159: spark.connect.CommonInlineUserDefinedTableFunction
+	(*PythonUDTF)(nil),                                       // 160: spark.connect.PythonUDTF
+	(*CallFunction)(nil),                                     // 161: spark.connect.CallFunction
+	(*NamedArgumentExpression)(nil),                          // 162: spark.connect.NamedArgumentExpression
+	(*SubqueryExpression)(nil),                               // 163: spark.connect.SubqueryExpression
+	(*DataType)(nil),                                         // 164: spark.connect.DataType
+	(*PlainType)(nil),                                        // 165: spark.connect.PlainType
+	(*DecimalType)(nil),                                      // 166: spark.connect.DecimalType
+	(*StringType)(nil),                                       // 167: spark.connect.StringType
+	(*CharType)(nil),                                         // 168: spark.connect.CharType
+	(*IntervalType)(nil),                                     // 169: spark.connect.IntervalType
+	(*ArrayType)(nil),                                        // 170: spark.connect.ArrayType
+	(*StructType)(nil),                                       // 171: spark.connect.StructType
+	(*StructField)(nil),                                      // 172: spark.connect.StructField
+	(*MapType)(nil),                                          // 173: spark.connect.MapType
+	(*UnparsedType)(nil),                                     // 174: spark.connect.UnparsedType
+	(*Command)(nil),                                          // 175: spark.connect.Command
+	(*WriteOperation)(nil),                                   // 176: spark.connect.WriteOperation
+	(*SaveTable)(nil),                                        // 177: spark.connect.SaveTable
+	(*CreateDataFrameViewCommand)(nil),                       // 178: spark.connect.CreateDataFrameViewCommand
+	(*WriteOperationV2)(nil),                                 // 179: spark.connect.WriteOperationV2
+	(*SqlCommand)(nil),                                       // 180: spark.connect.SqlCommand
+	(*WriteStreamOperationStart)(nil),                        // 181: spark.connect.WriteStreamOperationStart
+	(*StreamingForeachFunction)(nil),                         // 182: spark.connect.StreamingForeachFunction
+	(*StreamingQueryCommand)(nil),                            // 183: spark.connect.StreamingQueryCommand
+	(*StreamingQueryInstanceId)(nil),                         // 184: spark.connect.StreamingQueryInstanceId
+	(*ExplainCommand)(nil),                                   // 185: spark.connect.ExplainCommand
+	(*AwaitTerminationCommand)(nil),                          // 186: spark.connect.AwaitTerminationCommand
+	(*StreamingQueryManagerCommand)(nil),                     // 187: spark.connect.StreamingQueryManagerCommand
+	(*AwaitAnyTerminationCommand)(nil),                       // 188: spark.connect.AwaitAnyTerminationCommand
+	(*StreamingQueryListenerBusCommand)(nil),                 // 189: spark.connect.StreamingQueryListenerBusCommand
+	(*CheckpointCommand)(nil),                                // 190: spark.connect.CheckpointCommand
+	(*OfRemoteRelation)(nil),                                 // 191: spark.connect.OfRemoteRelation
+	(*WriteStreamOperationStartResult)(nil),                  // 192: spark.connect.WriteStreamOperationStartResult
+	(*StreamingQueryCommandResult)(nil),                      // 193: spark.connect.StreamingQueryCommandResult
+	(*StatusResult)(nil),                                     // 194: spark.connect.StatusResult
+	(*RecentProgressResult)(nil),                             // 195: spark.connect.RecentProgressResult
+	(*ExplainResult)(nil),                                    // 196: spark.connect.ExplainResult
+	(*ExceptionResult)(nil),                                  // 197: spark.connect.ExceptionResult
+	(*Awaited)(nil),                                          // 198: spark.connect.Awaited
+	(*StreamingQueryManagerCommandResult)(nil),               // 199: spark.connect.StreamingQueryManagerCommandResult
+	(*ActiveResult)(nil),                                     // 200: spark.connect.ActiveResult
+	(*StreamingQueryInstance)(nil),                           // 201: spark.connect.StreamingQueryInstance
+	(*StreamingQueryListenerEventsResult)(nil),               // 202: spark.connect.StreamingQueryListenerEventsResult
+	(*StreamingQueryListenerEvent)(nil),                      // 203: spark.connect.StreamingQueryListenerEvent
+	(*Catalog)(nil),                                          // 204: spark.connect.Catalog
+	(*Empty)(nil),                                            // 205: spark.connect.Empty
+	(*OfDatabase)(nil),                                       // 206: spark.connect.OfDatabase
+	(*OfPattern)(nil),                                        // 207: spark.connect.OfPattern
+	(*Listing)(nil),                                          // 208: spark.connect.Listing
+	(*TableInDatabase)(nil),                                  // 209: spark.connect.TableInDatabase
+	(*FunctionInDatabase)(nil),                               // 210: spark.connect.FunctionInDatabase
+	(*CreateExternalTable)(nil),                              // 211: spark.connect.CreateExternalTable
+	(*CreateTable)(nil),                                      // 212: spark.connect.CreateTable
+	(*OfView)(nil),                                           // 213: spark.connect.OfView
+	(*OfTable)(nil),                                          // 214: spark.connect.OfTable
+	(*CacheTable)(nil),                                       // 215: spark.connect.CacheTable
+	(*RefreshByPath)(nil),                                    // 216: spark.connect.RefreshByPath
+	(*SetCurrentCatalog)(nil),                                // 217: spark.connect.SetCurrentCatalog
+	(*StorageLevel)(nil),                                     // 218: spark.connect.StorageLevel
+	nil,                                                      // 219: spark.connect.ArtifactStatusesResponse.StatusesEntry
+	nil,                                                      // 220: spark.connect.SparkThrowable.MessageParametersEntry
+	nil,                                                      // 221: spark.connect.NamedTable.OptionsEntry
+	nil,                                                      // 222: spark.connect.DataSource.OptionsEntry
+	nil,                                                      // 223: spark.connect.SQL.NamedArgumentsEntry
+	nil,                                                      // 224: spark.connect.Parse.OptionsEntry
+	nil,                                                      // 225: spark.connect.WriteOperation.OptionsEntry
+	nil,                                                      // 226: spark.connect.WriteOperationV2.OptionsEntry
+	nil,                                                      // 227: spark.connect.WriteOperationV2.TablePropertiesEntry
+	nil,                                                      // 228: spark.connect.WriteStreamOperationStart.OptionsEntry
+	nil,                                                      // 229: spark.connect.CreateExternalTable.OptionsEntry
+	nil,                                                      // 230: spark.connect.CreateTable.OptionsEntry
 }
 var file_connect_proto_depIdxs = []int32{
 	16,  // 0: spark.connect.ExecutePlanRequest.user_context:type_name -> spark.connect.UserContext
 	17,  // 1: spark.connect.ExecutePlanRequest.plan:type_name -> spark.connect.Plan
 	18,  // 2: spark.connect.ExecutePlanRequest.request_options:type_name -> spark.connect.RequestOption
 	76,  // 3: spark.connect.Plan.root:type_name -> spark.connect.Relation
-	173, // 4: spark.connect.Plan.command:type_name -> spark.connect.Command
+	175, // 4: spark.connect.Plan.command:type_name -> spark.connect.Command
 	19,  // 5: spark.connect.RequestOption.reattach_options:type_name -> spark.connect.ReattachOptions
 	21,  // 6: spark.connect.ExecutePlanResponse.arrow_batch:type_name -> spark.connect.ArrowBatch
 	22,  // 7: spark.connect.ExecutePlanResponse.sql_command_result:type_name -> spark.connect.OfRelation
-	190, // 8: spark.connect.ExecutePlanResponse.write_stream_operation_start_result:type_name -> spark.connect.WriteStreamOperationStartResult
-	191, // 9: spark.connect.ExecutePlanResponse.streaming_query_command_result:type_name -> spark.connect.StreamingQueryCommandResult
-	197, // 10: spark.connect.ExecutePlanResponse.streaming_query_manager_command_result:type_name -> spark.connect.StreamingQueryManagerCommandResult
-	200, // 11: spark.connect.ExecutePlanResponse.streaming_query_listener_events_result:type_name -> spark.connect.StreamingQueryListenerEventsResult
-	203, // 12: spark.connect.ExecutePlanResponse.result_complete:type_name -> spark.connect.Empty
-	189, // 13: spark.connect.ExecutePlanResponse.checkpoint_command_result:type_name -> spark.connect.OfRemoteRelation
+	192, // 8: spark.connect.ExecutePlanResponse.write_stream_operation_start_result:type_name -> spark.connect.WriteStreamOperationStartResult
+	193, // 9: spark.connect.ExecutePlanResponse.streaming_query_command_result:type_name -> spark.connect.StreamingQueryCommandResult
+	199, // 10: spark.connect.ExecutePlanResponse.streaming_query_manager_command_result:type_name -> spark.connect.StreamingQueryManagerCommandResult
+	202, // 11: spark.connect.ExecutePlanResponse.streaming_query_listener_events_result:type_name -> spark.connect.StreamingQueryListenerEventsResult
+	205, // 12: spark.connect.ExecutePlanResponse.result_complete:type_name -> spark.connect.Empty
+	191, // 13: spark.connect.ExecutePlanResponse.checkpoint_command_result:type_name -> spark.connect.OfRemoteRelation
 	23,  // 14: spark.connect.ExecutePlanResponse.observed_metrics:type_name -> spark.connect.ObservedMetrics
-	162, // 15: spark.connect.ExecutePlanResponse.schema:type_name -> spark.connect.DataType
+	164, // 15: spark.connect.ExecutePlanResponse.schema:type_name -> spark.connect.DataType
 	76,  // 16: spark.connect.OfRelation.relation:type_name -> spark.connect.Relation
 	138, // 17: spark.connect.ObservedMetrics.values:type_name -> spark.connect.Literal
 	16,  // 18: spark.connect.AnalyzePlanRequest.user_context:type_name -> spark.connect.UserContext
@@ -18828,7 +19005,7 @@ var file_connect_proto_depIdxs = []int32{
 	25,  // 22: spark.connect.AnalyzePlanRequest.is_local:type_name -> spark.connect.OfPlan
 	25,  // 23: spark.connect.AnalyzePlanRequest.is_streaming:type_name -> spark.connect.OfPlan
 	25,  // 24: spark.connect.AnalyzePlanRequest.input_files:type_name -> spark.connect.OfPlan
-	203, // 25: spark.connect.AnalyzePlanRequest.spark_version:type_name -> spark.connect.Empty
+	205, // 25: spark.connect.AnalyzePlanRequest.spark_version:type_name -> spark.connect.Empty
 	28,  // 26: spark.connect.AnalyzePlanRequest.ddl_parse:type_name -> spark.connect.DDLParse
 	29,  // 27: spark.connect.AnalyzePlanRequest.same_semantics:type_name -> spark.connect.SameSemantics
 	25,  // 28: spark.connect.AnalyzePlanRequest.semantic_hash:type_name -> spark.connect.OfPlan
@@ -18843,7 +19020,7 @@ var file_connect_proto_depIdxs = []int32{
 	17,  // 37: spark.connect.SameSemantics.target_plan:type_name -> spark.connect.Plan
 	17,  // 38: spark.connect.SameSemantics.other_plan:type_name -> spark.connect.Plan
 	76,  // 39: spark.connect.Persist.relation:type_name -> spark.connect.Relation
-	216, // 40: spark.connect.Persist.storage_level:type_name -> spark.connect.StorageLevel
+	218, // 40: spark.connect.Persist.storage_level:type_name -> spark.connect.StorageLevel
 	76,  // 41: spark.connect.Unpersist.relation:type_name -> spark.connect.Relation
 	34,  // 42: spark.connect.AnalyzePlanResponse.schema:type_name -> spark.connect.SchemaAnswer
 	35,  // 43: spark.connect.AnalyzePlanResponse.explain:type_name -> spark.connect.ExplainAnswer
@@ -18855,13 +19032,13 @@ var file_connect_proto_depIdxs = []int32{
 	41,  // 49: spark.connect.AnalyzePlanResponse.ddl_parse:type_name -> spark.connect.DDLParseAnswer
 	42,  // 50: spark.connect.AnalyzePlanResponse.same_semantics:type_name -> spark.connect.SameSemanticsAnswer
 	43,  // 51: spark.connect.AnalyzePlanResponse.semantic_hash:type_name -> spark.connect.SemanticHashAnswer
-	203, // 52: spark.connect.AnalyzePlanResponse.persist:type_name -> spark.connect.Empty
-	203, // 53: spark.connect.AnalyzePlanResponse.unpersist:type_name -> spark.connect.Empty
+	205, // 52: spark.connect.AnalyzePlanResponse.persist:type_name -> spark.connect.Empty
+	205, // 53: spark.connect.AnalyzePlanResponse.unpersist:type_name -> spark.connect.Empty
 	44,  // 54: spark.connect.AnalyzePlanResponse.get_storage_level:type_name -> spark.connect.GetStorageLevelAnswer
 	45,  // 55: spark.connect.AnalyzePlanResponse.json_to_ddl:type_name -> spark.connect.JsonToDDLAnswer
-	162, // 56: spark.connect.SchemaAnswer.schema:type_name -> spark.connect.DataType
-	162, // 57: spark.connect.DDLParseAnswer.parsed:type_name -> spark.connect.DataType
-	216, // 58: spark.connect.GetStorageLevelAnswer.storage_level:type_name -> spark.connect.StorageLevel
+	164, // 56: spark.connect.SchemaAnswer.schema:type_name -> spark.connect.DataType
+	164, // 57: spark.connect.DDLParseAnswer.parsed:type_name -> spark.connect.DataType
+	218, // 58: spark.connect.GetStorageLevelAnswer.storage_level:type_name -> spark.connect.StorageLevel
 	16,  // 59: spark.connect.ConfigRequest.user_context:type_name -> spark.connect.UserContext
 	47,  // 60: spark.connect.ConfigRequest.operation:type_name -> spark.connect.ConfigOperation
 	48,  // 61: spark.connect.ConfigOperation.set:type_name -> spark.connect.ConfigSet
@@ -18883,18 +19060,18 @@ var file_connect_proto_depIdxs = []int32{
 	57,  // 77: spark.connect.BeginChunkedArtifact.initial_chunk:type_name -> spark.connect.ArtifactChunk
 	60,  // 78: spark.connect.AddArtifactsResponse.artifacts:type_name -> spark.connect.ArtifactSummary
 	16,  // 79: spark.connect.ArtifactStatusesRequest.user_context:type_name -> spark.connect.UserContext
-	217, // 80: spark.connect.ArtifactStatusesResponse.statuses:type_name -> spark.connect.ArtifactStatusesResponse.StatusesEntry
+	219, // 80: spark.connect.ArtifactStatusesResponse.statuses:type_name -> spark.connect.ArtifactStatusesResponse.StatusesEntry
 	16,  // 81: spark.connect.InterruptRequest.user_context:type_name -> spark.connect.UserContext
 	1,   // 82: spark.connect.InterruptRequest.interrupt_type:type_name -> spark.connect.InterruptRequest.InterruptType
 	16,  // 83: spark.connect.ReattachExecuteRequest.user_context:type_name -> spark.connect.UserContext
 	16,  // 84: spark.connect.ReleaseExecuteRequest.user_context:type_name -> spark.connect.UserContext
-	203, // 85: spark.connect.ReleaseExecuteRequest.release_all:type_name -> spark.connect.Empty
+	205, // 85: spark.connect.ReleaseExecuteRequest.release_all:type_name -> spark.connect.Empty
 	68,  // 86: spark.connect.ReleaseExecuteRequest.release_until:type_name -> spark.connect.ReleaseUntil
 	16,  // 87: spark.connect.ReleaseSessionRequest.user_context:type_name -> spark.connect.UserContext
 	16,  // 88: spark.connect.FetchErrorDetailsRequest.user_context:type_name -> spark.connect.UserContext
 	74,  // 89: spark.connect.FetchErrorDetailsResponse.errors:type_name -> spark.connect.ErrorDetails
 	75,  // 90: spark.connect.ErrorDetails.spark_throwable:type_name -> spark.connect.SparkThrowable
-	218, // 91: spark.connect.SparkThrowable.message_parameters:type_name -> spark.connect.SparkThrowable.MessageParametersEntry
+	220, // 91: spark.connect.SparkThrowable.message_parameters:type_name -> spark.connect.SparkThrowable.MessageParametersEntry
 	77,  // 92: spark.connect.Relation.common:type_name -> spark.connect.RelationCommon
 	78,  // 93: spark.connect.Relation.read:type_name -> spark.connect.Read
 	81,  // 94: spark.connect.Relation.project:type_name -> spark.connect.Project
@@ -18931,320 +19108,325 @@ var file_connect_proto_depIdxs = []int32{
 	116, // 125: spark.connect.Relation.apply_in_pandas_with_state:type_name -> spark.connect.ApplyInPandasWithState
 	117, // 126: spark.connect.Relation.html_string:type_name -> spark.connect.HtmlString
 	118, // 127: spark.connect.Relation.cached_remote_relation:type_name -> spark.connect.CachedRemoteRelation
-	119, // 128: spark.connect.Relation.with_relations:type_name -> spark.connect.WithRelations
-	120, // 129: spark.connect.Relation.transpose:type_name -> spark.connect.Transpose
-	121, // 130: spark.connect.Relation.unresolved_table_valued_function:type_name -> spark.connect.UnresolvedTableValuedFunction
-	122, // 131: spark.connect.Relation.lateral_join:type_name -> spark.connect.LateralJoin
-	123, // 132: spark.connect.Relation.chunked_cached_local_relation:type_name -> spark.connect.ChunkedCachedLocalRelation
-	124, // 133: spark.connect.Relation.fill_na:type_name -> spark.connect.NAFill
-	125, // 134: spark.connect.Relation.drop_na:type_name -> spark.connect.NADrop
-	126, // 135: spark.connect.Relation.replace:type_name -> spark.connect.NAReplace
-	128, // 136: spark.connect.Relation.summary:type_name -> spark.connect.StatSummary
-	129, // 137: spark.connect.Relation.crosstab:type_name -> spark.connect.StatCrosstab
-	130, // 138: spark.connect.Relation.describe:type_name -> spark.connect.StatDescribe
-	131, // 139: spark.connect.Relation.cov:type_name -> spark.connect.StatCov
-	132, // 140: spark.connect.Relation.corr:type_name -> spark.connect.StatCorr
-	133, // 141: spark.connect.Relation.approx_quantile:type_name -> spark.connect.StatApproxQuantile
-	134, // 142: spark.connect.Relation.freq_items:type_name -> spark.connect.StatFreqItems
-	135, // 143: spark.connect.Relation.sample_by:type_name -> spark.connect.StatSampleBy
-	202, // 144: spark.connect.Relation.catalog:type_name -> spark.connect.Catalog
-	79,  // 145: spark.connect.Read.named_table:type_name -> spark.connect.NamedTable
-	80,  // 146: spark.connect.Read.data_source:type_name -> spark.connect.DataSource
-	219, // 147: spark.connect.NamedTable.options:type_name -> spark.connect.NamedTable.OptionsEntry
-	220, // 148: spark.connect.DataSource.options:type_name -> spark.connect.DataSource.OptionsEntry
-	76,  // 149: spark.connect.Project.input:type_name -> spark.connect.Relation
-	137, // 150: spark.connect.Project.expressions:type_name -> spark.connect.Expression
-	76,  // 151: spark.connect.Filter.input:type_name -> spark.connect.Relation
-	137, // 152: spark.connect.Filter.condition:type_name -> spark.connect.Expression
-	76,  // 153: spark.connect.Join.left:type_name -> spark.connect.Relation
-	76,  // 154: spark.connect.Join.right:type_name -> spark.connect.Relation
-	137, // 155: spark.connect.Join.join_condition:type_name -> spark.connect.Expression
-	2,   // 156: spark.connect.Join.join_type:type_name -> spark.connect.Join.JoinType
-	76,  // 157: spark.connect.SetOperation.left_input:type_name -> spark.connect.Relation
-	76,  // 158: spark.connect.SetOperation.right_input:type_name -> spark.connect.Relation
-	3,   // 159: spark.connect.SetOperation.set_op_type:type_name -> spark.connect.SetOperation.SetOpType
-	76,  // 160: spark.connect.Sort.input:type_name -> spark.connect.Relation
-	149, // 161: spark.connect.Sort.order:type_name -> spark.connect.SortOrder
-	76,  // 162: spark.connect.Limit.input:type_name -> spark.connect.Relation
-	76,  // 163: spark.connect.Aggregate.input:type_name -> spark.connect.Relation
-	4,   // 164: spark.connect.Aggregate.group_type:type_name -> spark.connect.Aggregate.GroupType
-	137, // 165: spark.connect.Aggregate.grouping_expressions:type_name -> spark.connect.Expression
-	137, // 166: spark.connect.Aggregate.aggregate_expressions:type_name -> spark.connect.Expression
-	88,  // 167: spark.connect.Aggregate.pivot:type_name -> spark.connect.Pivot
-	89,  // 168: spark.connect.Aggregate.grouping_sets:type_name -> spark.connect.GroupingSets
-	137, // 169: spark.connect.Pivot.col:type_name -> spark.connect.Expression
-	138, // 170: spark.connect.Pivot.values:type_name -> spark.connect.Literal
-	137, // 171: spark.connect.GroupingSets.grouping_set:type_name -> spark.connect.Expression
-	221, // 172: spark.connect.SQL.named_arguments:type_name -> spark.connect.SQL.NamedArgumentsEntry
-	137, // 173: spark.connect.SQL.pos_arguments:type_name -> spark.connect.Expression
-	76,  // 174: spark.connect.Sample.input:type_name -> spark.connect.Relation
-	76,  // 175: spark.connect.Offset.input:type_name -> spark.connect.Relation
-	76,  // 176: spark.connect.Deduplicate.input:type_name -> spark.connect.Relation
-	76,  // 177: spark.connect.SubqueryAlias.input:type_name -> spark.connect.Relation
-	76,  // 178: spark.connect.Repartition.input:type_name -> spark.connect.Relation
-	76,  // 179: spark.connect.ToDF.input:type_name -> spark.connect.Relation
-	76,  // 180: spark.connect.WithColumnsRenamed.input:type_name -> spark.connect.Relation
-	100, // 181: spark.connect.WithColumnsRenamed.renames:type_name -> spark.connect.Rename
-	76,  // 182: spark.connect.ShowString.input:type_name -> spark.connect.Relation
-	76,  // 183: spark.connect.Drop.input:type_name -> spark.connect.Relation
-	137, // 184: spark.connect.Drop.columns:type_name -> spark.connect.Expression
-	76,  // 185: spark.connect.WithColumns.input:type_name -> spark.connect.Relation
-	146, // 186: spark.connect.WithColumns.aliases:type_name -> spark.connect.Alias
-	76,  // 187: spark.connect.Hint.input:type_name -> spark.connect.Relation
-	137, // 188: spark.connect.Hint.parameters:type_name -> spark.connect.Expression
-	76,  // 189: spark.connect.Unpivot.input:type_name -> spark.connect.Relation
-	137, // 190: spark.connect.Unpivot.ids:type_name -> spark.connect.Expression
-	106, // 191: spark.connect.Unpivot.values:type_name -> spark.connect.UnpivotValues
-	137, // 192: spark.connect.UnpivotValues.values:type_name -> spark.connect.Expression
-	76,  // 193: spark.connect.ToSchema.input:type_name -> spark.connect.Relation
-	162, // 194: spark.connect.ToSchema.schema:type_name -> spark.connect.DataType
-	76,  // 195: spark.connect.RepartitionByExpression.input:type_name -> spark.connect.Relation
-	137, // 196: spark.connect.RepartitionByExpression.partition_exprs:type_name -> spark.connect.Expression
-	76,  // 197: spark.connect.MapPartitions.input:type_name -> spark.connect.Relation
-	157, // 198: spark.connect.MapPartitions.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	76,  // 199: spark.connect.CollectMetrics.input:type_name -> spark.connect.Relation
-	137, // 200: spark.connect.CollectMetrics.metrics:type_name -> spark.connect.Expression
-	76,  // 201: spark.connect.Parse.input:type_name -> spark.connect.Relation
-	5,   // 202: spark.connect.Parse.format:type_name -> spark.connect.Parse.ParseFormat
-	162, // 203: spark.connect.Parse.schema:type_name -> spark.connect.DataType
-	222, // 204: spark.connect.Parse.options:type_name -> spark.connect.Parse.OptionsEntry
-	76,  // 205: spark.connect.GroupMap.input:type_name -> spark.connect.Relation
-	137, // 206: spark.connect.GroupMap.grouping_expressions:type_name -> spark.connect.Expression
-	157, // 207: spark.connect.GroupMap.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	137, // 208: spark.connect.GroupMap.sorting_expressions:type_name -> spark.connect.Expression
-	76,  // 209: spark.connect.GroupMap.initial_input:type_name -> spark.connect.Relation
-	137, // 210: spark.connect.GroupMap.initial_grouping_expressions:type_name -> spark.connect.Expression
-	162, // 211: spark.connect.GroupMap.state_schema:type_name -> spark.connect.DataType
-	113, // 212: spark.connect.GroupMap.transform_with_state_info:type_name -> spark.connect.TransformWithStateInfo
-	162, // 213: spark.connect.TransformWithStateInfo.output_schema:type_name -> spark.connect.DataType
-	76,  // 214: spark.connect.CoGroupMap.input:type_name -> spark.connect.Relation
-	137, // 215: spark.connect.CoGroupMap.input_grouping_expressions:type_name -> spark.connect.Expression
-	76,  // 216: spark.connect.CoGroupMap.other:type_name -> spark.connect.Relation
-	137, // 217: spark.connect.CoGroupMap.other_grouping_expressions:type_name -> spark.connect.Expression
-	157, // 218: spark.connect.CoGroupMap.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	137, // 219: spark.connect.CoGroupMap.input_sorting_expressions:type_name -> spark.connect.Expression
-	137, // 220: spark.connect.CoGroupMap.other_sorting_expressions:type_name -> spark.connect.Expression
-	76,  // 221: spark.connect.WithWatermark.input:type_name -> spark.connect.Relation
-	76,  // 222: spark.connect.ApplyInPandasWithState.input:type_name -> spark.connect.Relation
-	137, // 223: spark.connect.ApplyInPandasWithState.grouping_expressions:type_name -> spark.connect.Expression
-	157, // 224: spark.connect.ApplyInPandasWithState.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	76,  // 225: spark.connect.HtmlString.input:type_name -> spark.connect.Relation
-	76,  // 226: spark.connect.WithRelations.root:type_name -> spark.connect.Relation
-	76,  // 227: spark.connect.WithRelations.references:type_name -> spark.connect.Relation
-	76,  // 228: spark.connect.Transpose.input:type_name -> spark.connect.Relation
-	137, // 229: spark.connect.Transpose.index_columns:type_name -> spark.connect.Expression
-	137, // 230: spark.connect.UnresolvedTableValuedFunction.arguments:type_name -> spark.connect.Expression
-	76,  // 231: spark.connect.LateralJoin.left:type_name -> spark.connect.Relation
-	76,  // 232: spark.connect.LateralJoin.right:type_name -> spark.connect.Relation
-	137, // 233: spark.connect.LateralJoin.join_condition:type_name -> spark.connect.Expression
-	2,   // 234: spark.connect.LateralJoin.join_type:type_name -> spark.connect.Join.JoinType
-	76,  // 235: spark.connect.NAFill.input:type_name -> spark.connect.Relation
-	138, // 236: spark.connect.NAFill.values:type_name -> spark.connect.Literal
-	76,  // 237: spark.connect.NADrop.input:type_name -> spark.connect.Relation
-	76,  // 238: spark.connect.NAReplace.input:type_name -> spark.connect.Relation
-	127, // 239: spark.connect.NAReplace.replacements:type_name -> spark.connect.Replacement
-	138, // 240: spark.connect.Replacement.old_value:type_name -> spark.connect.Literal
-	138, // 241: spark.connect.Replacement.new_value:type_name -> spark.connect.Literal
-	76,  // 242: spark.connect.StatSummary.input:type_name -> spark.connect.Relation
-	76,  // 243: spark.connect.StatCrosstab.input:type_name -> spark.connect.Relation
-	76,  // 244: spark.connect.StatDescribe.input:type_name -> spark.connect.Relation
-	76,  // 245: spark.connect.StatCov.input:type_name -> spark.connect.Relation
-	76,  // 246: spark.connect.StatCorr.input:type_name -> spark.connect.Relation
-	76,  // 247: spark.connect.StatApproxQuantile.input:type_name -> spark.connect.Relation
-	76,  // 248: spark.connect.StatFreqItems.input:type_name -> spark.connect.Relation
-	76,  // 249: spark.connect.StatSampleBy.input:type_name -> spark.connect.Relation
-	137, // 250: spark.connect.StatSampleBy.col:type_name -> spark.connect.Expression
-	136, // 251: spark.connect.StatSampleBy.fractions:type_name -> spark.connect.Fraction
-	138, // 252: spark.connect.Fraction.stratum:type_name -> spark.connect.Literal
-	138, // 253: spark.connect.Expression.literal:type_name -> spark.connect.Literal
-	142, // 254: spark.connect.Expression.unresolved_attribute:type_name -> spark.connect.UnresolvedAttribute
-	143, // 255: spark.connect.Expression.unresolved_function:type_name -> spark.connect.UnresolvedFunction
-	144, // 256: spark.connect.Expression.expression_string:type_name -> spark.connect.ExpressionString
-	145, // 257: spark.connect.Expression.unresolved_star:type_name -> spark.connect.UnresolvedStar
-	146, // 258: spark.connect.Expression.alias:type_name -> spark.connect.Alias
-	147, // 259: spark.connect.Expression.cast:type_name -> spark.connect.Cast
-	148, // 260: spark.connect.Expression.unresolved_regex:type_name -> spark.connect.UnresolvedRegex
-	149, // 261: spark.connect.Expression.sort_order:type_name -> spark.connect.SortOrder
-	150, // 262: spark.connect.Expression.lambda_function:type_name -> spark.connect.LambdaFunction
-	152, // 263: spark.connect.Expression.window:type_name -> spark.connect.Window
-	155, // 264: spark.connect.Expression.unresolved_extract_value:type_name -> spark.connect.UnresolvedExtractValue
-	156, // 265: spark.connect.Expression.update_fields:type_name -> spark.connect.UpdateFields
-	151, // 266: spark.connect.Expression.unresolved_named_lambda_variable:type_name -> spark.connect.UnresolvedNamedLambdaVariable
-	157, // 267: spark.connect.Expression.common_inline_user_defined_function:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	159, // 268: spark.connect.Expression.call_function:type_name -> spark.connect.CallFunction
-	160, // 269: spark.connect.Expression.named_argument_expression:type_name -> spark.connect.NamedArgumentExpression
-	161, // 270: spark.connect.Expression.subquery_expression:type_name -> spark.connect.SubqueryExpression
-	162, // 271: spark.connect.Literal.null:type_name -> spark.connect.DataType
-	139, // 272: spark.connect.Literal.decimal:type_name -> spark.connect.DecimalLiteral
-	140, // 273: spark.connect.Literal.calendar_interval:type_name -> spark.connect.CalendarIntervalLiteral
-	141, // 274: spark.connect.Literal.array:type_name -> spark.connect.ArrayLiteral
-	162, // 275: spark.connect.Literal.data_type:type_name -> spark.connect.DataType
-	162, // 276: spark.connect.ArrayLiteral.element_type:type_name -> spark.connect.DataType
-	138, // 277: spark.connect.ArrayLiteral.elements:type_name -> spark.connect.Literal
-	137, // 278: spark.connect.UnresolvedFunction.arguments:type_name -> spark.connect.Expression
-	137, // 279: spark.connect.Alias.expr:type_name -> spark.connect.Expression
-	137, // 280: spark.connect.Cast.expr:type_name -> spark.connect.Expression
-	162, // 281: spark.connect.Cast.type:type_name -> spark.connect.DataType
-	6,   // 282: spark.connect.Cast.eval_mode:type_name -> spark.connect.Cast.EvalMode
-	137, // 283: spark.connect.SortOrder.child:type_name -> spark.connect.Expression
-	7,   // 284: spark.connect.SortOrder.direction:type_name -> spark.connect.SortOrder.SortDirection
-	8,   // 285: spark.connect.SortOrder.null_ordering:type_name -> spark.connect.SortOrder.NullOrdering
-	137, // 286: spark.connect.LambdaFunction.function:type_name -> spark.connect.Expression
-	151, // 287: spark.connect.LambdaFunction.arguments:type_name -> spark.connect.UnresolvedNamedLambdaVariable
-	137, // 288: spark.connect.Window.window_function:type_name -> spark.connect.Expression
-	137, // 289: spark.connect.Window.partition_spec:type_name -> spark.connect.Expression
-	149, // 290: spark.connect.Window.order_spec:type_name -> spark.connect.SortOrder
-	153, // 291: spark.connect.Window.frame_spec:type_name -> spark.connect.WindowFrame
-	9,   // 292: spark.connect.WindowFrame.frame_type:type_name -> spark.connect.WindowFrame.FrameType
-	154, // 293: spark.connect.WindowFrame.lower:type_name -> spark.connect.FrameBoundary
-	154, // 294: spark.connect.WindowFrame.upper:type_name -> spark.connect.FrameBoundary
-	137, // 295: spark.connect.FrameBoundary.value:type_name -> spark.connect.Expression
-	137, // 296: spark.connect.UnresolvedExtractValue.child:type_name -> spark.connect.Expression
-	137, // 297: spark.connect.UnresolvedExtractValue.extraction:type_name -> spark.connect.Expression
-	137, // 298: spark.connect.UpdateFields.struct_expression:type_name -> spark.connect.Expression
-	137, // 299: spark.connect.UpdateFields.value_expression:type_name -> spark.connect.Expression
-	137, // 300: spark.connect.CommonInlineUserDefinedFunction.arguments:type_name -> spark.connect.Expression
-	158, // 301: spark.connect.CommonInlineUserDefinedFunction.python_udf:type_name -> spark.connect.PythonUDF
-	162, // 302: spark.connect.PythonUDF.output_type:type_name -> spark.connect.DataType
-	137, // 303: spark.connect.CallFunction.arguments:type_name -> spark.connect.Expression
-	137, // 304: spark.connect.NamedArgumentExpression.value:type_name -> spark.connect.Expression
-	10,  // 305: spark.connect.SubqueryExpression.subquery_type:type_name -> spark.connect.SubqueryExpression.SubqueryType
-	137, // 306: spark.connect.SubqueryExpression.in_subquery_values:type_name -> spark.connect.Expression
-	163, // 307: spark.connect.DataType.null:type_name -> spark.connect.PlainType
-	163, // 308: spark.connect.DataType.binary:type_name -> spark.connect.PlainType
-	163, // 309: spark.connect.DataType.boolean:type_name -> spark.connect.PlainType
-	163, // 310: spark.connect.DataType.byte:type_name -> spark.connect.PlainType
-	163, // 311: spark.connect.DataType.short:type_name -> spark.connect.PlainType
-	163, // 312: spark.connect.DataType.integer:type_name -> spark.connect.PlainType
-	163, // 313: spark.connect.DataType.long:type_name -> spark.connect.PlainType
-	163, // 314: spark.connect.DataType.float:type_name -> spark.connect.PlainType
-	163, // 315: spark.connect.DataType.double:type_name -> spark.connect.PlainType
-	164, // 316: spark.connect.DataType.decimal:type_name -> spark.connect.DecimalType
-	165, // 317: spark.connect.DataType.string:type_name -> spark.connect.StringType
-	166, // 318: spark.connect.DataType.char:type_name -> spark.connect.CharType
-	166, // 319: spark.connect.DataType.var_char:type_name -> spark.connect.CharType
-	163, // 320: spark.connect.DataType.date:type_name -> spark.connect.PlainType
-	163, // 321: spark.connect.DataType.timestamp:type_name -> spark.connect.PlainType
-	163, // 322: spark.connect.DataType.timestamp_ntz:type_name -> spark.connect.PlainType
-	163, // 323: spark.connect.DataType.calendar_interval:type_name -> spark.connect.PlainType
-	167, // 324: spark.connect.DataType.year_month_interval:type_name -> spark.connect.IntervalType
-	167, // 325: spark.connect.DataType.day_time_interval:type_name -> spark.connect.IntervalType
-	168, // 326: spark.connect.DataType.array:type_name -> spark.connect.ArrayType
-	169, // 327: spark.connect.DataType.struct:type_name -> spark.connect.StructType
-	171, // 328: spark.connect.DataType.map:type_name -> spark.connect.MapType
-	163, // 329: spark.connect.DataType.variant:type_name -> spark.connect.PlainType
-	172, // 330: spark.connect.DataType.unparsed:type_name -> spark.connect.UnparsedType
-	162, // 331: spark.connect.ArrayType.element_type:type_name -> spark.connect.DataType
-	170, // 332: spark.connect.StructType.fields:type_name -> spark.connect.StructField
-	162, // 333: spark.connect.StructField.data_type:type_name -> spark.connect.DataType
-	162, // 334: spark.connect.MapType.key_type:type_name -> spark.connect.DataType
-	162, // 335: spark.connect.MapType.value_type:type_name -> spark.connect.DataType
-	157, // 336: spark.connect.Command.register_function:type_name -> spark.connect.CommonInlineUserDefinedFunction
-	174, // 337: spark.connect.Command.write_operation:type_name -> spark.connect.WriteOperation
-	176, // 338: spark.connect.Command.create_dataframe_view:type_name -> spark.connect.CreateDataFrameViewCommand
-	177, // 339: spark.connect.Command.write_operation_v2:type_name -> spark.connect.WriteOperationV2
-	178, // 340: spark.connect.Command.sql_command:type_name -> spark.connect.SqlCommand
-	179, // 341: spark.connect.Command.write_stream_operation_start:type_name -> spark.connect.WriteStreamOperationStart
-	181, // 342: spark.connect.Command.streaming_query_command:type_name -> spark.connect.StreamingQueryCommand
-	185, // 343: spark.connect.Command.streaming_query_manager_command:type_name -> spark.connect.StreamingQueryManagerCommand
-	187, // 344: spark.connect.Command.streaming_query_listener_bus_command:type_name -> spark.connect.StreamingQueryListenerBusCommand
-	188, // 345: spark.connect.Command.checkpoint_command:type_name -> spark.connect.CheckpointCommand
-	189, // 346: spark.connect.Command.remove_cached_remote_relation_command:type_name -> spark.connect.OfRemoteRelation
-	76,  // 347: spark.connect.WriteOperation.input:type_name -> spark.connect.Relation
-	175, // 348: spark.connect.WriteOperation.table:type_name -> spark.connect.SaveTable
-	11,  // 349: spark.connect.WriteOperation.mode:type_name -> spark.connect.WriteOperation.SaveMode
-	223, // 350: spark.connect.WriteOperation.options:type_name -> spark.connect.WriteOperation.OptionsEntry
-	12,  // 351: spark.connect.SaveTable.save_method:type_name -> spark.connect.SaveTable.TableSaveMethod
-	76,  // 352: spark.connect.CreateDataFrameViewCommand.input:type_name -> spark.connect.Relation
-	76,  // 353: spark.connect.WriteOperationV2.input:type_name -> spark.connect.Relation
-	137, // 354: spark.connect.WriteOperationV2.partitioning_columns:type_name -> spark.connect.Expression
-	224, // 355: spark.connect.WriteOperationV2.options:type_name -> spark.connect.WriteOperationV2.OptionsEntry
-	225, // 356: spark.connect.WriteOperationV2.table_properties:type_name -> spark.connect.WriteOperationV2.TablePropertiesEntry
-	13,  // 357: spark.connect.WriteOperationV2.mode:type_name -> spark.connect.WriteOperationV2.Mode
-	137, // 358: spark.connect.WriteOperationV2.overwrite_condition:type_name -> spark.connect.Expression
-	76,  // 359: spark.connect.SqlCommand.input:type_name -> spark.connect.Relation
-	76,  // 360: spark.connect.WriteStreamOperationStart.input:type_name -> spark.connect.Relation
-	226, // 361: spark.connect.WriteStreamOperationStart.options:type_name -> spark.connect.WriteStreamOperationStart.OptionsEntry
-	180, // 362: spark.connect.WriteStreamOperationStart.foreach_writer:type_name -> spark.connect.StreamingForeachFunction
-	180, // 363: spark.connect.WriteStreamOperationStart.foreach_batch:type_name -> spark.connect.StreamingForeachFunction
-	158, // 364: spark.connect.StreamingForeachFunction.python_function:type_name -> spark.connect.PythonUDF
-	182, // 365: spark.connect.StreamingQueryCommand.query_id:type_name -> spark.connect.StreamingQueryInstanceId
-	183, // 366: spark.connect.StreamingQueryCommand.explain:type_name -> spark.connect.ExplainCommand
-	184, // 367: spark.connect.StreamingQueryCommand.await_termination:type_name -> spark.connect.AwaitTerminationCommand
-	186, // 368: spark.connect.StreamingQueryManagerCommand.await_any_termination:type_name -> spark.connect.AwaitAnyTerminationCommand
-	76,  // 369: spark.connect.CheckpointCommand.relation:type_name -> spark.connect.Relation
-	118, // 370: spark.connect.OfRemoteRelation.relation:type_name -> spark.connect.CachedRemoteRelation
-	182, // 371: spark.connect.WriteStreamOperationStartResult.query_id:type_name -> spark.connect.StreamingQueryInstanceId
-	182, // 372: spark.connect.StreamingQueryCommandResult.query_id:type_name -> spark.connect.StreamingQueryInstanceId
-	192, // 373: spark.connect.StreamingQueryCommandResult.status:type_name -> spark.connect.StatusResult
-	193, // 374: spark.connect.StreamingQueryCommandResult.recent_progress:type_name -> spark.connect.RecentProgressResult
-	194, // 375: spark.connect.StreamingQueryCommandResult.explain:type_name -> spark.connect.ExplainResult
-	195, // 376: spark.connect.StreamingQueryCommandResult.exception:type_name -> spark.connect.ExceptionResult
-	196, // 377: spark.connect.StreamingQueryCommandResult.await_termination:type_name -> spark.connect.Awaited
-	198, // 378: spark.connect.StreamingQueryManagerCommandResult.active:type_name -> spark.connect.ActiveResult
-	199, // 379: spark.connect.StreamingQueryManagerCommandResult.query:type_name -> spark.connect.StreamingQueryInstance
-	196, // 380: spark.connect.StreamingQueryManagerCommandResult.await_any_termination:type_name -> spark.connect.Awaited
-	199, // 381: spark.connect.ActiveResult.active_queries:type_name -> spark.connect.StreamingQueryInstance
-	182, // 382: spark.connect.StreamingQueryInstance.id:type_name -> spark.connect.StreamingQueryInstanceId
-	201, // 383: spark.connect.StreamingQueryListenerEventsResult.events:type_name -> spark.connect.StreamingQueryListenerEvent
-	14,  // 384: spark.connect.StreamingQueryListenerEvent.event_type:type_name -> spark.connect.StreamingQueryListenerEvent.StreamingQueryEventType
-	203, // 385: spark.connect.Catalog.current_database:type_name -> spark.connect.Empty
-	204, // 386: spark.connect.Catalog.set_current_database:type_name -> spark.connect.OfDatabase
-	205, // 387: spark.connect.Catalog.list_databases:type_name -> spark.connect.OfPattern
-	206, // 388: spark.connect.Catalog.list_tables:type_name -> spark.connect.Listing
-	206, // 389: spark.connect.Catalog.list_functions:type_name -> spark.connect.Listing
-	207, // 390: spark.connect.Catalog.list_columns:type_name -> spark.connect.TableInDatabase
-	204, // 391: spark.connect.Catalog.get_database:type_name -> spark.connect.OfDatabase
-	207, // 392: spark.connect.Catalog.get_table:type_name -> spark.connect.TableInDatabase
-	208, // 393: spark.connect.Catalog.get_function:type_name -> spark.connect.FunctionInDatabase
-	204, // 394: spark.connect.Catalog.database_exists:type_name -> spark.connect.OfDatabase
-	207, // 395: spark.connect.Catalog.table_exists:type_name -> spark.connect.TableInDatabase
-	208, // 396: spark.connect.Catalog.function_exists:type_name -> spark.connect.FunctionInDatabase
-	209, // 397: spark.connect.Catalog.create_external_table:type_name -> spark.connect.CreateExternalTable
-	210, // 398: spark.connect.Catalog.create_table:type_name -> spark.connect.CreateTable
-	211, // 399: spark.connect.Catalog.drop_temp_view:type_name -> spark.connect.OfView
-	211, // 400: spark.connect.Catalog.drop_global_temp_view:type_name -> spark.connect.OfView
-	212, // 401: spark.connect.Catalog.recover_partitions:type_name -> spark.connect.OfTable
-	212, // 402: spark.connect.Catalog.is_cached:type_name -> spark.connect.OfTable
-	213, // 403: spark.connect.Catalog.cache_table:type_name -> spark.connect.CacheTable
-	212, // 404: spark.connect.Catalog.uncache_table:type_name -> spark.connect.OfTable
-	203, // 405: spark.connect.Catalog.clear_cache:type_name -> spark.connect.Empty
-	212, // 406: spark.connect.Catalog.refresh_table:type_name -> spark.connect.OfTable
-	214, // 407: spark.connect.Catalog.refresh_by_path:type_name -> spark.connect.RefreshByPath
-	203, // 408: spark.connect.Catalog.current_catalog:type_name -> spark.connect.Empty
-	215, // 409: spark.connect.Catalog.set_current_catalog:type_name -> spark.connect.SetCurrentCatalog
-	205, // 410: spark.connect.Catalog.list_catalogs:type_name -> spark.connect.OfPattern
-	162, // 411: spark.connect.CreateExternalTable.schema:type_name -> spark.connect.DataType
-	227, // 412: spark.connect.CreateExternalTable.options:type_name -> spark.connect.CreateExternalTable.OptionsEntry
-	162, // 413: spark.connect.CreateTable.schema:type_name -> spark.connect.DataType
-	228, // 414: spark.connect.CreateTable.options:type_name -> spark.connect.CreateTable.OptionsEntry
-	63,  // 415: spark.connect.ArtifactStatusesResponse.StatusesEntry.value:type_name -> spark.connect.ArtifactStatus
-	137, // 416: spark.connect.SQL.NamedArgumentsEntry.value:type_name -> spark.connect.Expression
-	15,  // 417: spark.connect.SparkConnectService.ExecutePlan:input_type -> spark.connect.ExecutePlanRequest
-	24,  // 418: spark.connect.SparkConnectService.AnalyzePlan:input_type -> spark.connect.AnalyzePlanRequest
-	46,  // 419: spark.connect.SparkConnectService.Config:input_type -> spark.connect.ConfigRequest
-	54,  // 420: spark.connect.SparkConnectService.AddArtifacts:input_type -> spark.connect.AddArtifactsRequest
-	61,  // 421: spark.connect.SparkConnectService.ArtifactStatus:input_type -> spark.connect.ArtifactStatusesRequest
-	64,  // 422: spark.connect.SparkConnectService.Interrupt:input_type -> spark.connect.InterruptRequest
-	66,  // 423: spark.connect.SparkConnectService.ReattachExecute:input_type -> spark.connect.ReattachExecuteRequest
-	67,  // 424: spark.connect.SparkConnectService.ReleaseExecute:input_type -> spark.connect.ReleaseExecuteRequest
-	70,  // 425: spark.connect.SparkConnectService.ReleaseSession:input_type -> spark.connect.ReleaseSessionRequest
-	72,  // 426: spark.connect.SparkConnectService.FetchErrorDetails:input_type -> spark.connect.FetchErrorDetailsRequest
-	20,  // 427: spark.connect.SparkConnectService.ExecutePlan:output_type -> spark.connect.ExecutePlanResponse
-	33,  // 428: spark.connect.SparkConnectService.AnalyzePlan:output_type -> spark.connect.AnalyzePlanResponse
-	53,  // 429: spark.connect.SparkConnectService.Config:output_type -> spark.connect.ConfigResponse
-	59,  // 430: spark.connect.SparkConnectService.AddArtifacts:output_type -> spark.connect.AddArtifactsResponse
-	62,  // 431: spark.connect.SparkConnectService.ArtifactStatus:output_type -> spark.connect.ArtifactStatusesResponse
-	65,  // 432: spark.connect.SparkConnectService.Interrupt:output_type -> spark.connect.InterruptResponse
-	20,  // 433: spark.connect.SparkConnectService.ReattachExecute:output_type -> spark.connect.ExecutePlanResponse
-	69,  // 434: spark.connect.SparkConnectService.ReleaseExecute:output_type -> spark.connect.ReleaseExecuteResponse
-	71,  // 435: spark.connect.SparkConnectService.ReleaseSession:output_type -> spark.connect.ReleaseSessionResponse
-	73,  // 436: spark.connect.SparkConnectService.FetchErrorDetails:output_type -> spark.connect.FetchErrorDetailsResponse
-	427, // [427:437] is the sub-list for method output_type
-	417, // [417:427] is the sub-list for method input_type
-	417, // [417:417] is the sub-list for extension type_name
-	417, // [417:417] is the sub-list for extension extendee
-	0,   // [0:417] is the sub-list for field type_name
+	159, // 128: spark.connect.Relation.common_inline_user_defined_table_function:type_name -> spark.connect.CommonInlineUserDefinedTableFunction
+	119, // 129: spark.connect.Relation.with_relations:type_name -> spark.connect.WithRelations
+	120, // 130: spark.connect.Relation.transpose:type_name -> spark.connect.Transpose
+	121, // 131: spark.connect.Relation.unresolved_table_valued_function:type_name -> spark.connect.UnresolvedTableValuedFunction
+	122, // 132: spark.connect.Relation.lateral_join:type_name -> spark.connect.LateralJoin
+	123, // 133: spark.connect.Relation.chunked_cached_local_relation:type_name -> spark.connect.ChunkedCachedLocalRelation
+	124, // 134: spark.connect.Relation.fill_na:type_name -> spark.connect.NAFill
+	125, // 135: spark.connect.Relation.drop_na:type_name -> spark.connect.NADrop
+	126, // 136: spark.connect.Relation.replace:type_name -> spark.connect.NAReplace
+	128, // 137: spark.connect.Relation.summary:type_name -> spark.connect.StatSummary
+	129, // 138: spark.connect.Relation.crosstab:type_name -> spark.connect.StatCrosstab
+	130, // 139: spark.connect.Relation.describe:type_name -> spark.connect.StatDescribe
+	131, // 140: spark.connect.Relation.cov:type_name -> spark.connect.StatCov
+	132, // 141: spark.connect.Relation.corr:type_name -> spark.connect.StatCorr
+	133, // 142: spark.connect.Relation.approx_quantile:type_name -> spark.connect.StatApproxQuantile
+	134, // 143: spark.connect.Relation.freq_items:type_name -> spark.connect.StatFreqItems
+	135, // 144: spark.connect.Relation.sample_by:type_name -> spark.connect.StatSampleBy
+	204, // 145: spark.connect.Relation.catalog:type_name -> spark.connect.Catalog
+	79,  // 146: spark.connect.Read.named_table:type_name -> spark.connect.NamedTable
+	80,  // 147: spark.connect.Read.data_source:type_name -> spark.connect.DataSource
+	221, // 148: spark.connect.NamedTable.options:type_name -> spark.connect.NamedTable.OptionsEntry
+	222, // 149: spark.connect.DataSource.options:type_name -> spark.connect.DataSource.OptionsEntry
+	76,  // 150: spark.connect.Project.input:type_name -> spark.connect.Relation
+	137, // 151: spark.connect.Project.expressions:type_name -> spark.connect.Expression
+	76,  // 152: spark.connect.Filter.input:type_name -> spark.connect.Relation
+	137, // 153: spark.connect.Filter.condition:type_name -> spark.connect.Expression
+	76,  // 154: spark.connect.Join.left:type_name -> spark.connect.Relation
+	76,  // 155: spark.connect.Join.right:type_name -> spark.connect.Relation
+	137, // 156: spark.connect.Join.join_condition:type_name -> spark.connect.Expression
+	2,   // 157: spark.connect.Join.join_type:type_name -> spark.connect.Join.JoinType
+	76,  // 158: spark.connect.SetOperation.left_input:type_name -> spark.connect.Relation
+	76,  // 159: spark.connect.SetOperation.right_input:type_name -> spark.connect.Relation
+	3,   // 160: spark.connect.SetOperation.set_op_type:type_name -> spark.connect.SetOperation.SetOpType
+	76,  // 161: spark.connect.Sort.input:type_name -> spark.connect.Relation
+	149, // 162: spark.connect.Sort.order:type_name -> spark.connect.SortOrder
+	76,  // 163: spark.connect.Limit.input:type_name -> spark.connect.Relation
+	76,  // 164: spark.connect.Aggregate.input:type_name -> spark.connect.Relation
+	4,   // 165: spark.connect.Aggregate.group_type:type_name -> spark.connect.Aggregate.GroupType
+	137, // 166: spark.connect.Aggregate.grouping_expressions:type_name -> spark.connect.Expression
+	137, // 167: spark.connect.Aggregate.aggregate_expressions:type_name -> spark.connect.Expression
+	88,  // 168: spark.connect.Aggregate.pivot:type_name -> spark.connect.Pivot
+	89,  // 169: spark.connect.Aggregate.grouping_sets:type_name -> spark.connect.GroupingSets
+	137, // 170: spark.connect.Pivot.col:type_name -> spark.connect.Expression
+	138, // 171: spark.connect.Pivot.values:type_name -> spark.connect.Literal
+	137, // 172: spark.connect.GroupingSets.grouping_set:type_name -> spark.connect.Expression
+	223, // 173: spark.connect.SQL.named_arguments:type_name -> spark.connect.SQL.NamedArgumentsEntry
+	137, // 174: spark.connect.SQL.pos_arguments:type_name -> spark.connect.Expression
+	76,  // 175: spark.connect.Sample.input:type_name -> spark.connect.Relation
+	76,  // 176: spark.connect.Offset.input:type_name -> spark.connect.Relation
+	76,  // 177: spark.connect.Deduplicate.input:type_name -> spark.connect.Relation
+	76,  // 178: spark.connect.SubqueryAlias.input:type_name -> spark.connect.Relation
+	76,  // 179: spark.connect.Repartition.input:type_name -> spark.connect.Relation
+	76,  // 180: spark.connect.ToDF.input:type_name -> spark.connect.Relation
+	76,  // 181: spark.connect.WithColumnsRenamed.input:type_name -> spark.connect.Relation
+	100, // 182: spark.connect.WithColumnsRenamed.renames:type_name -> spark.connect.Rename
+	76,  // 183: spark.connect.ShowString.input:type_name -> spark.connect.Relation
+	76,  // 184: spark.connect.Drop.input:type_name -> spark.connect.Relation
+	137, // 185: spark.connect.Drop.columns:type_name -> spark.connect.Expression
+	76,  // 186: spark.connect.WithColumns.input:type_name -> spark.connect.Relation
+	146, // 187: spark.connect.WithColumns.aliases:type_name -> spark.connect.Alias
+	76,  // 188: spark.connect.Hint.input:type_name -> spark.connect.Relation
+	137, // 189: spark.connect.Hint.parameters:type_name -> spark.connect.Expression
+	76,  // 190: spark.connect.Unpivot.input:type_name -> spark.connect.Relation
+	137, // 191: spark.connect.Unpivot.ids:type_name -> spark.connect.Expression
+	106, // 192: spark.connect.Unpivot.values:type_name -> spark.connect.UnpivotValues
+	137, // 193: spark.connect.UnpivotValues.values:type_name -> spark.connect.Expression
+	76,  // 194: spark.connect.ToSchema.input:type_name -> spark.connect.Relation
+	164, // 195: spark.connect.ToSchema.schema:type_name -> spark.connect.DataType
+	76,  // 196: spark.connect.RepartitionByExpression.input:type_name -> spark.connect.Relation
+	137, // 197: spark.connect.RepartitionByExpression.partition_exprs:type_name -> spark.connect.Expression
+	76,  // 198: spark.connect.MapPartitions.input:type_name -> spark.connect.Relation
+	157, // 199: spark.connect.MapPartitions.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	76,  // 200: spark.connect.CollectMetrics.input:type_name -> spark.connect.Relation
+	137, // 201: spark.connect.CollectMetrics.metrics:type_name -> spark.connect.Expression
+	76,  // 202: spark.connect.Parse.input:type_name -> spark.connect.Relation
+	5,   // 203: spark.connect.Parse.format:type_name -> spark.connect.Parse.ParseFormat
+	164, // 204: spark.connect.Parse.schema:type_name -> spark.connect.DataType
+	224, // 205: spark.connect.Parse.options:type_name -> spark.connect.Parse.OptionsEntry
+	76,  // 206: spark.connect.GroupMap.input:type_name -> spark.connect.Relation
+	137, // 207: spark.connect.GroupMap.grouping_expressions:type_name -> spark.connect.Expression
+	157, // 208: spark.connect.GroupMap.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	137, // 209: spark.connect.GroupMap.sorting_expressions:type_name -> spark.connect.Expression
+	76,  // 210: spark.connect.GroupMap.initial_input:type_name -> spark.connect.Relation
+	137, // 211: spark.connect.GroupMap.initial_grouping_expressions:type_name -> spark.connect.Expression
+	164, // 212: spark.connect.GroupMap.state_schema:type_name -> spark.connect.DataType
+	113, // 213: spark.connect.GroupMap.transform_with_state_info:type_name -> spark.connect.TransformWithStateInfo
+	164, // 214: spark.connect.TransformWithStateInfo.output_schema:type_name -> spark.connect.DataType
+	76,  // 215: spark.connect.CoGroupMap.input:type_name -> spark.connect.Relation
+	137, // 216: spark.connect.CoGroupMap.input_grouping_expressions:type_name -> spark.connect.Expression
+	76,  // 217: spark.connect.CoGroupMap.other:type_name -> spark.connect.Relation
+	137, // 218: spark.connect.CoGroupMap.other_grouping_expressions:type_name -> spark.connect.Expression
+	157, // 219: spark.connect.CoGroupMap.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	137, // 220: spark.connect.CoGroupMap.input_sorting_expressions:type_name -> spark.connect.Expression
+	137, // 221: spark.connect.CoGroupMap.other_sorting_expressions:type_name -> spark.connect.Expression
+	76,  // 222: spark.connect.WithWatermark.input:type_name -> spark.connect.Relation
+	76,  // 223: spark.connect.ApplyInPandasWithState.input:type_name -> spark.connect.Relation
+	137, // 224: spark.connect.ApplyInPandasWithState.grouping_expressions:type_name -> spark.connect.Expression
+	157, // 225: spark.connect.ApplyInPandasWithState.func:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	76,  // 226: spark.connect.HtmlString.input:type_name -> spark.connect.Relation
+	76,  // 227: spark.connect.WithRelations.root:type_name -> spark.connect.Relation
+	76,  // 228: spark.connect.WithRelations.references:type_name -> spark.connect.Relation
+	76,  // 229: spark.connect.Transpose.input:type_name -> spark.connect.Relation
+	137, // 230: spark.connect.Transpose.index_columns:type_name -> spark.connect.Expression
+	137, // 231: spark.connect.UnresolvedTableValuedFunction.arguments:type_name -> spark.connect.Expression
+	76,  // 232: spark.connect.LateralJoin.left:type_name -> spark.connect.Relation
+	76,  // 233: spark.connect.LateralJoin.right:type_name -> spark.connect.Relation
+	137, // 234: spark.connect.LateralJoin.join_condition:type_name -> spark.connect.Expression
+	2,   // 235: spark.connect.LateralJoin.join_type:type_name -> spark.connect.Join.JoinType
+	76,  // 236: spark.connect.NAFill.input:type_name -> spark.connect.Relation
+	138, // 237: spark.connect.NAFill.values:type_name -> spark.connect.Literal
+	76,  // 238: spark.connect.NADrop.input:type_name -> spark.connect.Relation
+	76,  // 239: spark.connect.NAReplace.input:type_name -> spark.connect.Relation
+	127, // 240: spark.connect.NAReplace.replacements:type_name -> spark.connect.Replacement
+	138, // 241: spark.connect.Replacement.old_value:type_name -> spark.connect.Literal
+	138, // 242: spark.connect.Replacement.new_value:type_name -> spark.connect.Literal
+	76,  // 243: spark.connect.StatSummary.input:type_name -> spark.connect.Relation
+	76,  // 244: spark.connect.StatCrosstab.input:type_name -> spark.connect.Relation
+	76,  // 245: spark.connect.StatDescribe.input:type_name -> spark.connect.Relation
+	76,  // 246: spark.connect.StatCov.input:type_name -> spark.connect.Relation
+	76,  // 247: spark.connect.StatCorr.input:type_name -> spark.connect.Relation
+	76,  // 248: spark.connect.StatApproxQuantile.input:type_name -> spark.connect.Relation
+	76,  // 249: spark.connect.StatFreqItems.input:type_name -> spark.connect.Relation
+	76,  // 250: spark.connect.StatSampleBy.input:type_name -> spark.connect.Relation
+	137, // 251: spark.connect.StatSampleBy.col:type_name -> spark.connect.Expression
+	136, // 252: spark.connect.StatSampleBy.fractions:type_name -> spark.connect.Fraction
+	138, // 253: spark.connect.Fraction.stratum:type_name -> spark.connect.Literal
+	138, // 254: spark.connect.Expression.literal:type_name -> spark.connect.Literal
+	142, // 255: spark.connect.Expression.unresolved_attribute:type_name -> spark.connect.UnresolvedAttribute
+	143, // 256: spark.connect.Expression.unresolved_function:type_name -> spark.connect.UnresolvedFunction
+	144, // 257: spark.connect.Expression.expression_string:type_name -> spark.connect.ExpressionString
+	145, // 258: spark.connect.Expression.unresolved_star:type_name -> spark.connect.UnresolvedStar
+	146, // 259: spark.connect.Expression.alias:type_name -> spark.connect.Alias
+	147, // 260: spark.connect.Expression.cast:type_name -> spark.connect.Cast
+	148, // 261: spark.connect.Expression.unresolved_regex:type_name -> spark.connect.UnresolvedRegex
+	149, // 262: spark.connect.Expression.sort_order:type_name -> spark.connect.SortOrder
+	150, // 263: spark.connect.Expression.lambda_function:type_name -> spark.connect.LambdaFunction
+	152, // 264: spark.connect.Expression.window:type_name -> spark.connect.Window
+	155, // 265: spark.connect.Expression.unresolved_extract_value:type_name -> spark.connect.UnresolvedExtractValue
+	156, // 266: spark.connect.Expression.update_fields:type_name -> spark.connect.UpdateFields
+	151, // 267: spark.connect.Expression.unresolved_named_lambda_variable:type_name -> spark.connect.UnresolvedNamedLambdaVariable
+	157, // 268: spark.connect.Expression.common_inline_user_defined_function:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	161, // 269: spark.connect.Expression.call_function:type_name -> spark.connect.CallFunction
+	162, // 270: spark.connect.Expression.named_argument_expression:type_name -> spark.connect.NamedArgumentExpression
+	163, // 271: spark.connect.Expression.subquery_expression:type_name -> spark.connect.SubqueryExpression
+	164, // 272: spark.connect.Literal.null:type_name -> spark.connect.DataType
+	139, // 273: spark.connect.Literal.decimal:type_name -> spark.connect.DecimalLiteral
+	140, // 274: spark.connect.Literal.calendar_interval:type_name -> spark.connect.CalendarIntervalLiteral
+	141, // 275: spark.connect.Literal.array:type_name -> spark.connect.ArrayLiteral
+	164, // 276: spark.connect.Literal.data_type:type_name -> spark.connect.DataType
+	164, // 277: spark.connect.ArrayLiteral.element_type:type_name -> spark.connect.DataType
+	138, // 278: spark.connect.ArrayLiteral.elements:type_name -> spark.connect.Literal
+	137, // 279: spark.connect.UnresolvedFunction.arguments:type_name -> spark.connect.Expression
+	137, // 280: spark.connect.Alias.expr:type_name -> spark.connect.Expression
+	137, // 281: spark.connect.Cast.expr:type_name -> spark.connect.Expression
+	164, // 282: spark.connect.Cast.type:type_name -> spark.connect.DataType
+	6,   // 283: spark.connect.Cast.eval_mode:type_name -> spark.connect.Cast.EvalMode
+	137, // 284: spark.connect.SortOrder.child:type_name -> spark.connect.Expression
+	7,   // 285: spark.connect.SortOrder.direction:type_name -> spark.connect.SortOrder.SortDirection
+	8,   // 286: spark.connect.SortOrder.null_ordering:type_name -> spark.connect.SortOrder.NullOrdering
+	137, // 287: spark.connect.LambdaFunction.function:type_name -> spark.connect.Expression
+	151, // 288: spark.connect.LambdaFunction.arguments:type_name -> spark.connect.UnresolvedNamedLambdaVariable
+	137, // 289: spark.connect.Window.window_function:type_name -> spark.connect.Expression
+	137, // 290: spark.connect.Window.partition_spec:type_name -> spark.connect.Expression
+	149, // 291: spark.connect.Window.order_spec:type_name -> spark.connect.SortOrder
+	153, // 292: spark.connect.Window.frame_spec:type_name -> spark.connect.WindowFrame
+	9,   // 293: spark.connect.WindowFrame.frame_type:type_name -> spark.connect.WindowFrame.FrameType
+	154, // 294: spark.connect.WindowFrame.lower:type_name -> spark.connect.FrameBoundary
+	154, // 295: spark.connect.WindowFrame.upper:type_name -> spark.connect.FrameBoundary
+	137, // 296: spark.connect.FrameBoundary.value:type_name -> spark.connect.Expression
+	137, // 297: spark.connect.UnresolvedExtractValue.child:type_name -> spark.connect.Expression
+	137, // 298: spark.connect.UnresolvedExtractValue.extraction:type_name -> spark.connect.Expression
+	137, // 299: spark.connect.UpdateFields.struct_expression:type_name -> spark.connect.Expression
+	137, // 300: spark.connect.UpdateFields.value_expression:type_name -> spark.connect.Expression
+	137, // 301: spark.connect.CommonInlineUserDefinedFunction.arguments:type_name -> spark.connect.Expression
+	158, // 302: spark.connect.CommonInlineUserDefinedFunction.python_udf:type_name -> spark.connect.PythonUDF
+	164, // 303: spark.connect.PythonUDF.output_type:type_name -> spark.connect.DataType
+	137, // 304: spark.connect.CommonInlineUserDefinedTableFunction.arguments:type_name -> spark.connect.Expression
+	160, // 305: spark.connect.CommonInlineUserDefinedTableFunction.python_udtf:type_name -> spark.connect.PythonUDTF
+	164, // 306: spark.connect.PythonUDTF.return_type:type_name -> spark.connect.DataType
+	137, // 307: spark.connect.CallFunction.arguments:type_name -> spark.connect.Expression
+	137, // 308: spark.connect.NamedArgumentExpression.value:type_name -> spark.connect.Expression
+	10,  // 309: spark.connect.SubqueryExpression.subquery_type:type_name -> spark.connect.SubqueryExpression.SubqueryType
+	137, // 310: spark.connect.SubqueryExpression.in_subquery_values:type_name -> spark.connect.Expression
+	165, // 311: spark.connect.DataType.null:type_name -> spark.connect.PlainType
+	165, // 312: spark.connect.DataType.binary:type_name -> spark.connect.PlainType
+	165, // 313: spark.connect.DataType.boolean:type_name -> spark.connect.PlainType
+	165, // 314: spark.connect.DataType.byte:type_name -> spark.connect.PlainType
+	165, // 315: spark.connect.DataType.short:type_name -> spark.connect.PlainType
+	165, // 316: spark.connect.DataType.integer:type_name -> spark.connect.PlainType
+	165, // 317: spark.connect.DataType.long:type_name -> spark.connect.PlainType
+	165, // 318: spark.connect.DataType.float:type_name -> spark.connect.PlainType
+	165, // 319: spark.connect.DataType.double:type_name -> spark.connect.PlainType
+	166, // 320: spark.connect.DataType.decimal:type_name -> spark.connect.DecimalType
+	167, // 321: spark.connect.DataType.string:type_name -> spark.connect.StringType
+	168, // 322: spark.connect.DataType.char:type_name -> spark.connect.CharType
+	168, // 323: spark.connect.DataType.var_char:type_name -> spark.connect.CharType
+	165, // 324: spark.connect.DataType.date:type_name -> spark.connect.PlainType
+	165, // 325: spark.connect.DataType.timestamp:type_name -> spark.connect.PlainType
+	165, // 326: spark.connect.DataType.timestamp_ntz:type_name -> spark.connect.PlainType
+	165, // 327: spark.connect.DataType.calendar_interval:type_name -> spark.connect.PlainType
+	169, // 328: spark.connect.DataType.year_month_interval:type_name -> spark.connect.IntervalType
+	169, // 329: spark.connect.DataType.day_time_interval:type_name -> spark.connect.IntervalType
+	170, // 330: spark.connect.DataType.array:type_name -> spark.connect.ArrayType
+	171, // 331: spark.connect.DataType.struct:type_name -> spark.connect.StructType
+	173, // 332: spark.connect.DataType.map:type_name -> spark.connect.MapType
+	165, // 333: spark.connect.DataType.variant:type_name -> spark.connect.PlainType
+	174, // 334: spark.connect.DataType.unparsed:type_name -> spark.connect.UnparsedType
+	164, // 335: spark.connect.ArrayType.element_type:type_name -> spark.connect.DataType
+	172, // 336: spark.connect.StructType.fields:type_name -> spark.connect.StructField
+	164, // 337: spark.connect.StructField.data_type:type_name -> spark.connect.DataType
+	164, // 338: spark.connect.MapType.key_type:type_name -> spark.connect.DataType
+	164, // 339: spark.connect.MapType.value_type:type_name -> spark.connect.DataType
+	157, // 340: spark.connect.Command.register_function:type_name -> spark.connect.CommonInlineUserDefinedFunction
+	176, // 341: spark.connect.Command.write_operation:type_name -> spark.connect.WriteOperation
+	178, // 342: spark.connect.Command.create_dataframe_view:type_name -> spark.connect.CreateDataFrameViewCommand
+	179, // 343: spark.connect.Command.write_operation_v2:type_name -> spark.connect.WriteOperationV2
+	180, // 344: spark.connect.Command.sql_command:type_name -> spark.connect.SqlCommand
+	181, // 345: spark.connect.Command.write_stream_operation_start:type_name -> spark.connect.WriteStreamOperationStart
+	183, // 346: spark.connect.Command.streaming_query_command:type_name -> spark.connect.StreamingQueryCommand
+	187, // 347: spark.connect.Command.streaming_query_manager_command:type_name -> spark.connect.StreamingQueryManagerCommand
+	159, // 348: spark.connect.Command.register_table_function:type_name -> spark.connect.CommonInlineUserDefinedTableFunction
+	189, // 349: spark.connect.Command.streaming_query_listener_bus_command:type_name -> spark.connect.StreamingQueryListenerBusCommand
+	190, // 350: spark.connect.Command.checkpoint_command:type_name -> spark.connect.CheckpointCommand
+	191, // 351: spark.connect.Command.remove_cached_remote_relation_command:type_name -> spark.connect.OfRemoteRelation
+	76,  // 352: spark.connect.WriteOperation.input:type_name -> spark.connect.Relation
+	177, // 353: spark.connect.WriteOperation.table:type_name -> spark.connect.SaveTable
+	11,  // 354: spark.connect.WriteOperation.mode:type_name -> spark.connect.WriteOperation.SaveMode
+	225, // 355: spark.connect.WriteOperation.options:type_name -> spark.connect.WriteOperation.OptionsEntry
+	12,  // 356: spark.connect.SaveTable.save_method:type_name -> spark.connect.SaveTable.TableSaveMethod
+	76,  // 357: spark.connect.CreateDataFrameViewCommand.input:type_name -> spark.connect.Relation
+	76,  // 358: spark.connect.WriteOperationV2.input:type_name -> spark.connect.Relation
+	137, // 359: spark.connect.WriteOperationV2.partitioning_columns:type_name -> spark.connect.Expression
+	226, // 360: spark.connect.WriteOperationV2.options:type_name -> spark.connect.WriteOperationV2.OptionsEntry
+	227, // 361: spark.connect.WriteOperationV2.table_properties:type_name -> spark.connect.WriteOperationV2.TablePropertiesEntry
+	13,  // 362: spark.connect.WriteOperationV2.mode:type_name -> spark.connect.WriteOperationV2.Mode
+	137, // 363: spark.connect.WriteOperationV2.overwrite_condition:type_name -> spark.connect.Expression
+	76,  // 364: spark.connect.SqlCommand.input:type_name -> spark.connect.Relation
+	76,  // 365: spark.connect.WriteStreamOperationStart.input:type_name -> spark.connect.Relation
+	228, // 366: spark.connect.WriteStreamOperationStart.options:type_name -> spark.connect.WriteStreamOperationStart.OptionsEntry
+	182, // 367: spark.connect.WriteStreamOperationStart.foreach_writer:type_name -> spark.connect.StreamingForeachFunction
+	182, // 368: spark.connect.WriteStreamOperationStart.foreach_batch:type_name -> spark.connect.StreamingForeachFunction
+	158, // 369: spark.connect.StreamingForeachFunction.python_function:type_name -> spark.connect.PythonUDF
+	184, // 370: spark.connect.StreamingQueryCommand.query_id:type_name -> spark.connect.StreamingQueryInstanceId
+	185, // 371: spark.connect.StreamingQueryCommand.explain:type_name -> spark.connect.ExplainCommand
+	186, // 372: spark.connect.StreamingQueryCommand.await_termination:type_name -> spark.connect.AwaitTerminationCommand
+	188, // 373: spark.connect.StreamingQueryManagerCommand.await_any_termination:type_name -> spark.connect.AwaitAnyTerminationCommand
+	76,  // 374: spark.connect.CheckpointCommand.relation:type_name -> spark.connect.Relation
+	118, // 375: spark.connect.OfRemoteRelation.relation:type_name -> spark.connect.CachedRemoteRelation
+	184, // 376: spark.connect.WriteStreamOperationStartResult.query_id:type_name -> spark.connect.StreamingQueryInstanceId
+	184, // 377: spark.connect.StreamingQueryCommandResult.query_id:type_name -> spark.connect.StreamingQueryInstanceId
+	194, // 378: spark.connect.StreamingQueryCommandResult.status:type_name -> spark.connect.StatusResult
+	195, // 379: spark.connect.StreamingQueryCommandResult.recent_progress:type_name -> spark.connect.RecentProgressResult
+	196, // 380: spark.connect.StreamingQueryCommandResult.explain:type_name -> spark.connect.ExplainResult
+	197, // 381: spark.connect.StreamingQueryCommandResult.exception:type_name -> spark.connect.ExceptionResult
+	198, // 382: spark.connect.StreamingQueryCommandResult.await_termination:type_name -> spark.connect.Awaited
+	200, // 383: spark.connect.StreamingQueryManagerCommandResult.active:type_name -> spark.connect.ActiveResult
+	201, // 384: spark.connect.StreamingQueryManagerCommandResult.query:type_name -> spark.connect.StreamingQueryInstance
+	198, // 385: spark.connect.StreamingQueryManagerCommandResult.await_any_termination:type_name -> spark.connect.Awaited
+	201, // 386: spark.connect.ActiveResult.active_queries:type_name -> spark.connect.StreamingQueryInstance
+	184, // 387: spark.connect.StreamingQueryInstance.id:type_name -> spark.connect.StreamingQueryInstanceId
+	203, // 388: spark.connect.StreamingQueryListenerEventsResult.events:type_name -> spark.connect.StreamingQueryListenerEvent
+	14,  // 389: spark.connect.StreamingQueryListenerEvent.event_type:type_name -> spark.connect.StreamingQueryListenerEvent.StreamingQueryEventType
+	205, // 390: spark.connect.Catalog.current_database:type_name -> spark.connect.Empty
+	206, // 391: spark.connect.Catalog.set_current_database:type_name -> spark.connect.OfDatabase
+	207, // 392: spark.connect.Catalog.list_databases:type_name -> spark.connect.OfPattern
+	208, // 393: spark.connect.Catalog.list_tables:type_name -> spark.connect.Listing
+	208, // 394: spark.connect.Catalog.list_functions:type_name -> spark.connect.Listing
+	209, // 395: spark.connect.Catalog.list_columns:type_name -> spark.connect.TableInDatabase
+	206, // 396: spark.connect.Catalog.get_database:type_name -> spark.connect.OfDatabase
+	209, // 397: spark.connect.Catalog.get_table:type_name -> spark.connect.TableInDatabase
+	210, // 398: spark.connect.Catalog.get_function:type_name -> spark.connect.FunctionInDatabase
+	206, // 399: spark.connect.Catalog.database_exists:type_name -> spark.connect.OfDatabase
+	209, // 400: spark.connect.Catalog.table_exists:type_name -> spark.connect.TableInDatabase
+	210, // 401: spark.connect.Catalog.function_exists:type_name -> spark.connect.FunctionInDatabase
+	211, // 402: spark.connect.Catalog.create_external_table:type_name -> spark.connect.CreateExternalTable
+	212, // 403: spark.connect.Catalog.create_table:type_name -> spark.connect.CreateTable
+	213, // 404: spark.connect.Catalog.drop_temp_view:type_name -> spark.connect.OfView
+	213, // 405: spark.connect.Catalog.drop_global_temp_view:type_name -> spark.connect.OfView
+	214, // 406: spark.connect.Catalog.recover_partitions:type_name -> spark.connect.OfTable
+	214, // 407: spark.connect.Catalog.is_cached:type_name -> spark.connect.OfTable
+	215, // 408: spark.connect.Catalog.cache_table:type_name -> spark.connect.CacheTable
+	214, // 409: spark.connect.Catalog.uncache_table:type_name -> spark.connect.OfTable
+	205, // 410: spark.connect.Catalog.clear_cache:type_name -> spark.connect.Empty
+	214, // 411: spark.connect.Catalog.refresh_table:type_name -> spark.connect.OfTable
+	216, // 412: spark.connect.Catalog.refresh_by_path:type_name -> spark.connect.RefreshByPath
+	205, // 413: spark.connect.Catalog.current_catalog:type_name -> spark.connect.Empty
+	217, // 414: spark.connect.Catalog.set_current_catalog:type_name -> spark.connect.SetCurrentCatalog
+	207, // 415: spark.connect.Catalog.list_catalogs:type_name -> spark.connect.OfPattern
+	164, // 416: spark.connect.CreateExternalTable.schema:type_name -> spark.connect.DataType
+	229, // 417: spark.connect.CreateExternalTable.options:type_name -> spark.connect.CreateExternalTable.OptionsEntry
+	164, // 418: spark.connect.CreateTable.schema:type_name -> spark.connect.DataType
+	230, // 419: spark.connect.CreateTable.options:type_name -> spark.connect.CreateTable.OptionsEntry
+	63,  // 420: spark.connect.ArtifactStatusesResponse.StatusesEntry.value:type_name -> spark.connect.ArtifactStatus
+	137, // 421: spark.connect.SQL.NamedArgumentsEntry.value:type_name -> spark.connect.Expression
+	15,  // 422: spark.connect.SparkConnectService.ExecutePlan:input_type -> spark.connect.ExecutePlanRequest
+	24,  // 423: spark.connect.SparkConnectService.AnalyzePlan:input_type -> spark.connect.AnalyzePlanRequest
+	46,  // 424: spark.connect.SparkConnectService.Config:input_type -> spark.connect.ConfigRequest
+	54,  // 425: spark.connect.SparkConnectService.AddArtifacts:input_type -> spark.connect.AddArtifactsRequest
+	61,  // 426: spark.connect.SparkConnectService.ArtifactStatus:input_type -> spark.connect.ArtifactStatusesRequest
+	64,  // 427: spark.connect.SparkConnectService.Interrupt:input_type -> spark.connect.InterruptRequest
+	66,  // 428: spark.connect.SparkConnectService.ReattachExecute:input_type -> spark.connect.ReattachExecuteRequest
+	67,  // 429: spark.connect.SparkConnectService.ReleaseExecute:input_type -> spark.connect.ReleaseExecuteRequest
+	70,  // 430: spark.connect.SparkConnectService.ReleaseSession:input_type -> spark.connect.ReleaseSessionRequest
+	72,  // 431: spark.connect.SparkConnectService.FetchErrorDetails:input_type -> spark.connect.FetchErrorDetailsRequest
+	20,  // 432: spark.connect.SparkConnectService.ExecutePlan:output_type -> spark.connect.ExecutePlanResponse
+	33,  // 433: spark.connect.SparkConnectService.AnalyzePlan:output_type -> spark.connect.AnalyzePlanResponse
+	53,  // 434: spark.connect.SparkConnectService.Config:output_type -> spark.connect.ConfigResponse
+	59,  // 435: spark.connect.SparkConnectService.AddArtifacts:output_type -> spark.connect.AddArtifactsResponse
+	62,  // 436: spark.connect.SparkConnectService.ArtifactStatus:output_type -> spark.connect.ArtifactStatusesResponse
+	65,  // 437: spark.connect.SparkConnectService.Interrupt:output_type -> spark.connect.InterruptResponse
+	20,  // 438: spark.connect.SparkConnectService.ReattachExecute:output_type -> spark.connect.ExecutePlanResponse
+	69,  // 439: spark.connect.SparkConnectService.ReleaseExecute:output_type -> spark.connect.ReleaseExecuteResponse
+	71,  // 440: spark.connect.SparkConnectService.ReleaseSession:output_type -> spark.connect.ReleaseSessionResponse
+	73,  // 441: spark.connect.SparkConnectService.FetchErrorDetails:output_type -> spark.connect.FetchErrorDetailsResponse
+	432, // [432:442] is the sub-list for method output_type
+	422, // [422:432] is the sub-list for method input_type
+	422, // [422:422] is the sub-list for extension type_name
+	422, // [422:422] is the sub-list for extension extendee
+	0,   // [0:422] is the sub-list for field type_name
 }
 
 func init() { file_connect_proto_init() }
@@ -19492,7 +19674,10 @@ func file_connect_proto_init() {
 		(*CommonInlineUserDefinedFunction_ScalarScalaUdf)(nil),
 		(*CommonInlineUserDefinedFunction_JavaUdf)(nil),
 	}
-	file_connect_proto_msgTypes[147].OneofWrappers = []any{
+	file_connect_proto_msgTypes[144].OneofWrappers = []any{
+		(*CommonInlineUserDefinedTableFunction_PythonUdtf)(nil),
+	}
+	file_connect_proto_msgTypes[149].OneofWrappers = []any{
 		(*DataType_Null)(nil),
 		(*DataType_Binary)(nil),
 		(*DataType_Boolean)(nil),
@@ -19522,10 +19707,10 @@ func file_connect_proto_init() {
 		(*DataType_Unparsed)(nil),
 		(*DataType_Time)(nil),
 	}
-	file_connect_proto_msgTypes[149].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[152].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[155].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[158].OneofWrappers = []any{
+	file_connect_proto_msgTypes[151].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[154].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[157].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[160].OneofWrappers = []any{
 		(*Command_RegisterFunction)(nil),
 		(*Command_WriteOperation)(nil),
 		(*Command_CreateDataframeView)(nil),
@@ -19547,12 +19732,12 @@ func file_connect_proto_init() {
 		(*Command_PipelineCommand)(nil),
 		(*Command_Extension)(nil),
 	}
-	file_connect_proto_msgTypes[159].OneofWrappers = []any{
+	file_connect_proto_msgTypes[161].OneofWrappers = []any{
 		(*WriteOperation_Path)(nil),
 		(*WriteOperation_Table)(nil),
 	}
-	file_connect_proto_msgTypes[162].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[164].OneofWrappers = []any{
+	file_connect_proto_msgTypes[164].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[166].OneofWrappers = []any{
 		(*WriteStreamOperationStart_ProcessingTimeInterval)(nil),
 		(*WriteStreamOperationStart_AvailableNow)(nil),
 		(*WriteStreamOperationStart_Once)(nil),
@@ -19560,11 +19745,11 @@ func file_connect_proto_init() {
 		(*WriteStreamOperationStart_Path)(nil),
 		(*WriteStreamOperationStart_TableName)(nil),
 	}
-	file_connect_proto_msgTypes[165].OneofWrappers = []any{
+	file_connect_proto_msgTypes[167].OneofWrappers = []any{
 		(*StreamingForeachFunction_PythonFunction)(nil),
 		(*StreamingForeachFunction_ScalaFunction)(nil),
 	}
-	file_connect_proto_msgTypes[166].OneofWrappers = []any{
+	file_connect_proto_msgTypes[168].OneofWrappers = []any{
 		(*StreamingQueryCommand_Status)(nil),
 		(*StreamingQueryCommand_LastProgress)(nil),
 		(*StreamingQueryCommand_RecentProgress)(nil),
@@ -19574,8 +19759,8 @@ func file_connect_proto_init() {
 		(*StreamingQueryCommand_Exception)(nil),
 		(*StreamingQueryCommand_AwaitTermination)(nil),
 	}
-	file_connect_proto_msgTypes[169].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[170].OneofWrappers = []any{
+	file_connect_proto_msgTypes[171].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[172].OneofWrappers = []any{
 		(*StreamingQueryManagerCommand_Active)(nil),
 		(*StreamingQueryManagerCommand_GetQuery)(nil),
 		(*StreamingQueryManagerCommand_AwaitAnyTermination)(nil),
@@ -19584,29 +19769,29 @@ func file_connect_proto_init() {
 		(*StreamingQueryManagerCommand_RemoveListener)(nil),
 		(*StreamingQueryManagerCommand_ListListeners)(nil),
 	}
-	file_connect_proto_msgTypes[171].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[172].OneofWrappers = []any{
+	file_connect_proto_msgTypes[173].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[174].OneofWrappers = []any{
 		(*StreamingQueryListenerBusCommand_AddListenerBusListener)(nil),
 		(*StreamingQueryListenerBusCommand_RemoveListenerBusListener)(nil),
 	}
-	file_connect_proto_msgTypes[175].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[176].OneofWrappers = []any{
+	file_connect_proto_msgTypes[177].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[178].OneofWrappers = []any{
 		(*StreamingQueryCommandResult_Status)(nil),
 		(*StreamingQueryCommandResult_RecentProgress)(nil),
 		(*StreamingQueryCommandResult_Explain)(nil),
 		(*StreamingQueryCommandResult_Exception)(nil),
 		(*StreamingQueryCommandResult_AwaitTermination)(nil),
 	}
-	file_connect_proto_msgTypes[180].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[182].OneofWrappers = []any{
+	file_connect_proto_msgTypes[182].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[184].OneofWrappers = []any{
 		(*StreamingQueryManagerCommandResult_Active)(nil),
 		(*StreamingQueryManagerCommandResult_Query)(nil),
 		(*StreamingQueryManagerCommandResult_AwaitAnyTermination)(nil),
 		(*StreamingQueryManagerCommandResult_ResetTerminated)(nil),
 	}
-	file_connect_proto_msgTypes[184].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[185].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[187].OneofWrappers = []any{
+	file_connect_proto_msgTypes[186].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[187].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[189].OneofWrappers = []any{
 		(*Catalog_CurrentDatabase)(nil),
 		(*Catalog_SetCurrentDatabase)(nil),
 		(*Catalog_ListDatabases)(nil),
@@ -19634,19 +19819,19 @@ func file_connect_proto_init() {
 		(*Catalog_SetCurrentCatalog)(nil),
 		(*Catalog_ListCatalogs)(nil),
 	}
-	file_connect_proto_msgTypes[190].OneofWrappers = []any{}
-	file_connect_proto_msgTypes[191].OneofWrappers = []any{}
 	file_connect_proto_msgTypes[192].OneofWrappers = []any{}
 	file_connect_proto_msgTypes[193].OneofWrappers = []any{}
 	file_connect_proto_msgTypes[194].OneofWrappers = []any{}
 	file_connect_proto_msgTypes[195].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[196].OneofWrappers = []any{}
+	file_connect_proto_msgTypes[197].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_connect_proto_rawDesc), len(file_connect_proto_rawDesc)),
 			NumEnums:      15,
-			NumMessages:   214,
+			NumMessages:   216,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -14,7 +14,7 @@ from .values import Misfits
 Reply = tuple[Header, list[Any]]
 
 ARROW_KINDS = {207, 209, 210, 215, 250, 251, 252}
-ROW_KINDS = {-1, 100, 101, 213, 214}
+ROW_KINDS = {-1, 100, 101, 213, 214, 300, 301}
 
 
 class Call:

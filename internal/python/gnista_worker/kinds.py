@@ -19,6 +19,8 @@ KINDS: dict[int, type[Call]] = {
     **dict.fromkeys((206, 210), grouped.Cogroup),
     208: grouped.ApplyWithState,
     **dict.fromkeys((211, 212, 213, 214), processor.Transform),
+    300: scalar.Table,
+    301: scalar.TableWithCasts,
 }
 
 

@@ -1,6 +1,7 @@
 """Functions that give one value for each row that they are sent."""
 
 import contextlib
+import pickle
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any
@@ -71,6 +72,35 @@ class ByRowWithCasts(ByRow):
             return pa.array(values, arrow_type(self.returns))
         except pa.ArrowInvalid:
             return pa.array(values).cast(arrow_type(self.returns), safe=self.style.safe)
+
+
+class Table(ByRow):
+    """A table function, whose rows for one input row are one value."""
+
+    def load(self, code: bytes) -> tuple[Any, Any]:
+        name, returns = self.spec["name"], self.schema("returns")[0].dataType
+        self.handler = pickle.loads(code)()
+        if hasattr(self.handler, "terminate"):
+            raise NotImplementedError(f"Gnista does not support terminate, which the table function {name} has. Use mapInPandas.")
+
+        def rows(*args: Any, **keywords: Any) -> list[Any]:
+            found = [row for row in self.handler.eval(*args, **keywords) or () if row is not None]
+            for row in found:
+                if not isinstance(row, tuple | list | dict):
+                    raise TypeError(f"[UDTF_INVALID_OUTPUT_ROW_TYPE] {name} must yield tuples, not {type(row).__name__}.")
+                if len(row) != len(returns.elementType):
+                    raise ValueError(f"[UDTF_RETURN_SCHEMA_MISMATCH] {name} yields {len(row)} columns, not {len(returns.elementType)}.")
+            return found
+
+        return rows, returns
+
+    def finish(self) -> None:
+        if hasattr(self.handler, "cleanup"):
+            self.handler.cleanup()
+
+
+class TableWithCasts(Table, ByRowWithCasts):
+    pass
 
 
 class ByColumn(Scalar):

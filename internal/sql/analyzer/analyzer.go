@@ -38,11 +38,13 @@ type Catalog interface {
 	Variable(name string) *expr.Expr
 }
 
-// Entry is what a table's name stands for. One field is set.
+// Entry is what a table's name stands for. One of Table, View and Plan is set.
 type Entry struct {
 	Table *plan.Table
 	View  ast.Relation
 	Plan  plan.Node
+	// Database, unless empty, is where the names in View are looked up first.
+	Database string
 }
 
 // Runner is a Catalog that can run a batch plan, which is not yet optimized. WITH RECURSIVE needs one.
@@ -91,6 +93,8 @@ type analyzer struct {
 	qualified   map[*ast.Name]int     // how many parts of a resolved name were its table's, or lambdaParameter
 	structReads map[*ast.Extract]bool // whether a resolved x[key] reads a field
 	frames      frames
+	database    string                    // that of the view that is being written out
+	origins     map[plan.Node]expr.Column // the _metadata that has been added to a node
 }
 
 const lambdaParameter = -1
@@ -107,7 +111,8 @@ func run[T any](ctx context.Context, catalog Catalog, s expr.Settings, job func(
 			panic(r)
 		}
 	}()
-	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, frames: newFrames(), sizes: map[*expr.Expr]int{}, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{}}), nil
+	return job(&analyzer{ctx: ctx, catalog: catalog, settings: s, frames: newFrames(), sizes: map[*expr.Expr]int{}, qualified: map[*ast.Name]int{}, structReads: map[*ast.Extract]bool{},
+		origins: map[plan.Node]expr.Column{}}), nil
 }
 
 func (a *analyzer) check(err error) {

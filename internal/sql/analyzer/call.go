@@ -70,9 +70,13 @@ func (b *binder) function(c *ast.Call) *expr.Expr {
 // inputFileName fails where Spark would give an empty string, which a job could take for a name.
 func (b *binder) inputFileName(c *ast.Call) *expr.Expr {
 	b.checkArity(c, 0, 0)
-	path := b.lookup(&ast.Name{Place: c.Place, Parts: []string{"_metadata", "file_path"}})
+	name := &ast.Name{Place: c.Place, Parts: []string{metadataName, "file_path"}}
+	path := b.lookup(name)
 	if path == nil {
-		b.fail("UNSUPPORTED_FEATURE", "input_file_name() finds no table of files here. Call it in the query whose FROM names that table.")
+		path = b.inOrigin(name)
+	}
+	if path == nil {
+		b.fail("UNSUPPORTED_FEATURE", "input_file_name() finds no single table of files here. Call it before the rows are grouped, joined, cached or given to foreachBatch.")
 	}
 	return b.call("regexp_replace", path, stringLiteral("^file:/"), stringLiteral("file:///")) // Spark spells the two differently
 }

@@ -32,6 +32,11 @@ func (b *binder) name(n *ast.Name) *expr.Expr {
 	if e := b.argumentOrVariable(n); e != nil {
 		return e
 	}
+	if len(b.frames.uses) > 0 { // in SQL a subquery hides it
+		if e := b.inOrigin(n); e != nil {
+			return e
+		}
+	}
 	var known []string
 	for _, c := range slices.Concat(b.input.attrs, b.aliases) {
 		if len(n.Parts) > 1 && c.table != "" {

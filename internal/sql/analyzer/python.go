@@ -17,6 +17,9 @@ func (b *binder) pythonFunc(c *ast.Call) *pycode.Func {
 		return c.Python
 	}
 	if defined := b.catalog.Function(c.Name); defined != nil {
+		if defined.Python != nil && defined.Python.Eval.IsTable() {
+			b.fail("NOT_A_SCALAR_FUNCTION", "%s gives rows. Call it after FROM or LATERAL.", c.Name)
+		}
 		return defined.Python
 	}
 	return nil
@@ -46,6 +49,14 @@ func (b *binder) pythonCall(c *ast.Call, f pycode.Func) *expr.Expr {
 	call := expr.Call(expr.PythonCall, f.Returns, b.bindAll(args)...)
 	call.Python = &f
 	return b.placed(call, nil)
+}
+
+func (a *analyzer) pythonTable(n *ast.TableFunction, f *pycode.Func, s scope) relation {
+	if slices.ContainsFunc(n.Args, func(arg ast.Expr) bool { _, is := arg.(*ast.TableArg); return is }) {
+		a.fail("UNSUPPORTED_FEATURE", "A table as the argument of %s is not supported. Use LATERAL, or mapInPandas.", n.Name)
+	}
+	rows := &ast.Call{Place: n.Place, Name: expr.PythonCall, Python: f, Args: n.Args}
+	return a.generated(&ast.Call{Place: n.Place, Name: "inline", Args: []ast.Expr{rows}}, s)
 }
 
 func (a *analyzer) pythonMap(n *ast.PythonMap, s scope) relation {

@@ -41,15 +41,17 @@ func scanned(node plan.Node, table string) relation {
 
 func (a *analyzer) catalogTable(parts []string, n *ast.Table) plan.Node {
 	name := strings.ToLower(strings.Join(parts, "."))
-	entry, found, err := a.catalog.Table(a.ctx, name)
-	a.check(err)
+	name, entry, found := a.find(name)
 	if !found && len(parts) == 2 {
+		var err error
 		entry.Table, err = a.catalog.Path(a.ctx, strings.ToLower(parts[0]), parts[1], n.Options)
 		a.check(err)
 	}
 	switch {
 	case entry.View != nil:
 		defer a.expand("view", name, "RECURSIVE_VIEW")()
+		defer func(outer string) { a.database = outer }(a.database)
+		a.database = entry.Database
 		return a.relation(entry.View, scope{}).exact()
 	case entry.Plan != nil:
 		return a.copyOf(entry.Plan)
@@ -66,6 +68,18 @@ func (a *analyzer) catalogTable(parts []string, n *ast.Table) plan.Node {
 		table = &changed
 	}
 	return scan(table, n.Streaming)
+}
+
+// find also returns the name by which the entry was found.
+func (a *analyzer) find(name string) (string, Entry, bool) {
+	if a.database != "" && !strings.Contains(name, ".") {
+		if qualified, entry, found := a.find(a.database + "." + name); found {
+			return qualified, entry, true
+		}
+	}
+	entry, found, err := a.catalog.Table(a.ctx, name)
+	a.check(err)
+	return name, entry, found
 }
 
 func scan(table *plan.Table, streaming bool) plan.Node {
@@ -127,7 +141,12 @@ func unknownTableFunction(name string) error {
 }
 
 func (a *analyzer) tableFunction(n *ast.TableFunction, s scope) relation {
-	if f := a.catalog.Function(n.Name); f != nil {
+	switch f := a.catalog.Function(n.Name); {
+	case n.Python != nil:
+		return a.pythonTable(n, n.Python, s)
+	case f != nil && f.Python != nil && f.Python.Eval.IsTable():
+		return a.pythonTable(n, f.Python, s)
+	case f != nil:
 		return a.sqlTableFunction(f, n.Args, s)
 	}
 	switch {
@@ -149,12 +168,16 @@ func (a *analyzer) tableFunction(n *ast.TableFunction, s scope) relation {
 		})
 		return a.deduplicate(&ast.Deduplicate{Input: input.Input, Columns: columns, WithinWatermark: n.Name != "drop_duplicates"}, s)
 	case isGenerator(n.Name):
-		b := a.binder(relation{}, s, inOther)
-		generate := b.generator(&ast.Call{Place: n.Place, Name: n.Name, Args: n.Args})
-		return relation{node: b.complete(generate, oneRow()), attrs: attrsOf(generate.Columns, "")}
+		return a.generated(&ast.Call{Place: n.Place, Name: n.Name, Args: n.Args}, s)
 	}
 	a.check(unknownTableFunction(n.Name))
 	return relation{}
+}
+
+func (a *analyzer) generated(generator *ast.Call, s scope) relation {
+	b := a.binder(relation{}, s, inOther)
+	generate := b.generator(generator)
+	return relation{node: b.complete(generate, oneRow()), attrs: attrsOf(generate.Columns, "")}
 }
 
 func (a *analyzer) rangeTable(args []ast.Expr, s scope) relation {

@@ -2,6 +2,7 @@ package ast
 
 import (
 	"github.com/gnista-io/gnista/internal/sql/plan"
+	"github.com/gnista-io/gnista/internal/sql/pycode"
 	"github.com/gnista-io/gnista/internal/sql/sqlerr"
 )
 
@@ -45,8 +46,9 @@ type Values struct {
 // TableFunction is a call in FROM, such as range(10) or explode(list).
 type TableFunction struct {
 	Place
-	Name string // in lower case
-	Args []Expr
+	Name   string // in lower case
+	Args   []Expr
+	Python *pycode.Func // a function that has no name in the catalog
 }
 
 // Project computes Columns. If they hold an aggregate call, it aggregates all rows.

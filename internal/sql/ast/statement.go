@@ -57,8 +57,9 @@ type ShowFunctions struct {
 // ShowTables lists tables and views, or views alone. Its Pattern is as in ShowFunctions.
 type ShowTables struct {
 	Place
-	Views   bool
-	Pattern string
+	Views    bool
+	Database string // empty for the current one
+	Pattern  string
 }
 
 // ShowStreams lists the running streaming queries.
@@ -95,6 +96,8 @@ type CreateTable struct {
 	Place
 	Table       plan.Table
 	Query       Relation
+	Like        string // the table whose columns it takes, if any
+	Temporary   bool   // it is in no database, as TEMPORARY VIEW ... USING says
 	Replace     bool
 	IfNotExists bool
 }
@@ -112,6 +115,7 @@ type CreateView struct {
 	Place
 	Name        string
 	Query       Relation
+	InDatabase  bool // it is not temporary
 	Replace     bool
 	IfNotExists bool
 }
@@ -163,6 +167,7 @@ const (
 	ViewObject     ObjectKind = "view"
 	FunctionObject ObjectKind = "function"
 	VariableObject ObjectKind = "variable"
+	DatabaseObject ObjectKind = "database"
 )
 
 // Drop forgets a name.
@@ -171,6 +176,7 @@ type Drop struct {
 	Kind     ObjectKind
 	Name     string
 	IfExists bool
+	Cascade  bool // a database goes with its tables
 }
 
 // Insert writes the rows of Query to the table Name, or, if Directory is set, to that folder.

@@ -10,16 +10,19 @@ import (
 
 // creation is what all CREATE statements start with.
 type creation struct {
-	place                ast.Place
-	name                 string
-	replace, ifNotExists bool
+	place                           ast.Place
+	name                            string
+	replace, ifNotExists, temporary bool
 }
 
 func (p *parser) create() ast.Statement {
 	c := creation{place: p.take().place, replace: p.accept("OR", "REPLACE")}
 	global := p.accept("GLOBAL")
-	p.acceptAny("TEMPORARY", "TEMP", "EXTERNAL")
-	if p.peek(0).is("DATABASE", "SCHEMA", "NAMESPACE", "MATERIALIZED", "INDEX", "FLOW") {
+	c.temporary = p.acceptAny("TEMPORARY", "TEMP") != ""
+	if p.accept("EXTERNAL"); p.acceptDatabase() {
+		return p.createDatabase(c.place)
+	}
+	if p.peek(0).is("MATERIALIZED", "INDEX", "FLOW") {
 		p.unsupported("CREATE " + p.peek(0).key)
 	}
 	kind := p.expectAny("TABLE", "STREAMING", "VIEW", "FUNCTION")
@@ -37,6 +40,11 @@ func (p *parser) create() ast.Statement {
 		return p.createView(c)
 	}
 	table := plan.Table{Name: c.name, Options: map[string]string{}}
+	if kind == "TABLE" && p.accept("LIKE") {
+		like := p.objectName()
+		p.tableClauses(&table)
+		return &ast.CreateTable{Place: c.place, Table: table, Like: like, IfNotExists: c.ifNotExists}
+	}
 	if p.at("(") && !p.atSubquery(0) {
 		table.Schema = parenthesized(p, p.field)
 	}
@@ -45,7 +53,7 @@ func (p *parser) create() ast.Statement {
 		p.expect("AS")
 		return &ast.CreateStreamingTable{Place: c.place, Table: table, Query: p.query(), IfNotExists: c.ifNotExists}
 	}
-	create := &ast.CreateTable{Place: c.place, Table: table, Replace: c.replace, IfNotExists: c.ifNotExists}
+	create := &ast.CreateTable{Place: c.place, Table: table, Temporary: c.temporary, Replace: c.replace, IfNotExists: c.ifNotExists}
 	if p.accept("AS") || p.atQuery(0) || p.at("(") {
 		create.Query = p.query()
 	}
@@ -71,7 +79,7 @@ func (p *parser) tableClauses(table *plan.Table) {
 			p.stringValue()
 		case p.accept("TBLPROPERTIES"):
 			p.options() // notes on a table, which no reader or writer sees
-		case t.is("CLUSTERED", "CLUSTER", "SKEWED", "ROW", "LIKE"):
+		case t.is("CLUSTERED", "CLUSTER", "SKEWED", "ROW"):
 			p.unsupported("The clause " + t.key + " of a table")
 		default:
 			return
@@ -153,7 +161,7 @@ func (p *parser) createView(c creation) ast.Statement {
 	}
 	p.expect("AS")
 	query := &ast.Alias{Place: c.place, Input: p.query(), Columns: columns, OfView: true}
-	return &ast.CreateView{Place: c.place, Name: c.name, Query: query, Replace: c.replace, IfNotExists: c.ifNotExists}
+	return &ast.CreateView{Place: c.place, Name: c.name, Query: query, InDatabase: !c.temporary, Replace: c.replace, IfNotExists: c.ifNotExists}
 }
 
 func (p *parser) createFunction(c creation) ast.Statement {

@@ -49,7 +49,21 @@ func (p *parser) statement() ast.Statement {
 	case "STOP":
 		p.expect("STOP", "STREAM")
 		return &ast.StopStream{Place: t.place, Name: p.objectName()}
-	case "ALTER", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "USE", "ANALYZE", "REFRESH", "MSCK", "LOAD", "ADD", "EXECUTE", "CALL", "BEGIN", "COMMENT":
+	case "USE":
+		return p.use()
+	case "ALTER":
+		return p.alter()
+	case "TRUNCATE":
+		return p.truncate()
+	case "REFRESH":
+		return p.refresh()
+	case "MSCK", "REPAIR":
+		return p.repair()
+	case "ANALYZE":
+		return p.analyze()
+	case "COMMENT":
+		return p.comment()
+	case "UPDATE", "DELETE", "MERGE", "LOAD", "ADD", "EXECUTE", "CALL", "BEGIN":
 		p.unsupported("The statement " + t.key)
 	}
 	if t.kind == endOfText {
@@ -97,15 +111,7 @@ func (p *parser) insert() *ast.Insert {
 	}
 	p.accept("TABLE")
 	insert.Name = p.objectName()
-	if p.accept("PARTITION") {
-		insert.Partition = parenthesized(p, func() ast.PartitionValue {
-			v := ast.PartitionValue{Column: p.name()}
-			if p.accept("=") {
-				v.Value = p.unary()
-			}
-			return v
-		})
-	}
+	insert.Partition = p.partitionValues()
 	if insert.ByName = p.accept("BY", "NAME"); !insert.ByName && p.at("(") && !p.atSubquery(0) {
 		insert.Columns = p.nameList()
 	}
@@ -115,13 +121,20 @@ func (p *parser) insert() *ast.Insert {
 
 var objectKinds = map[string]ast.ObjectKind{
 	"TABLE": ast.TableObject, "VIEW": ast.ViewObject, "FUNCTION": ast.FunctionObject, "VARIABLE": ast.VariableObject, "VAR": ast.VariableObject,
+	"DATABASE": ast.DatabaseObject, "SCHEMA": ast.DatabaseObject, "NAMESPACE": ast.DatabaseObject,
 }
 
 func (p *parser) drop() ast.Statement {
 	drop := &ast.Drop{Place: p.take().place}
 	p.acceptAny("TEMPORARY", "TEMP")
-	drop.Kind = objectKinds[p.expectAny("TABLE", "VIEW", "FUNCTION", "VARIABLE", "VAR")]
+	drop.Kind = objectKinds[p.expectAny("TABLE", "VIEW", "FUNCTION", "VARIABLE", "VAR", "DATABASE", "SCHEMA", "NAMESPACE")]
 	drop.IfExists, drop.Name = p.accept("IF", "EXISTS"), p.objectName()
+	switch drop.Kind {
+	case ast.DatabaseObject:
+		drop.Cascade = p.acceptAny("CASCADE", "RESTRICT") == "CASCADE"
+	case ast.TableObject:
+		p.accept("PURGE")
+	}
 	return drop
 }
 
@@ -244,6 +257,8 @@ func (p *parser) describe() ast.Statement {
 			d.Name = p.objectName()
 		}
 		return d
+	case p.peek(0).is("DATABASE", "SCHEMA", "NAMESPACE") && p.peek(1).isName():
+		p.unsupported("DESCRIBE " + p.peek(0).key)
 	case p.accept("QUERY"), p.at("("), !p.at("TABLE") && p.atQuery(0):
 		return &ast.DescribeQuery{Place: place, Query: p.query()}
 	}
@@ -254,17 +269,28 @@ func (p *parser) describe() ast.Statement {
 func (p *parser) show() ast.Statement {
 	place := p.take().place
 	scope := strings.ToLower(p.acceptAny("ALL", "USER", "SYSTEM"))
-	switch keyword := p.expectAny("FUNCTIONS", "TABLES", "VIEWS", "COLUMNS", "STREAMS"); keyword {
+	if p.peek(0).is("CREATE", "TBLPROPERTIES", "TABLE", "CURRENT", "CATALOGS") {
+		p.unsupported("SHOW " + p.peek(0).key)
+	}
+	switch keyword := p.expectAny("FUNCTIONS", "TABLES", "VIEWS", "COLUMNS", "PARTITIONS", "STREAMS", "DATABASES", "SCHEMAS", "NAMESPACES"); keyword {
+	case "DATABASES", "SCHEMAS", "NAMESPACES":
+		return &ast.ShowDatabases{Place: place, Pattern: p.pattern()}
+	case "PARTITIONS":
+		return &ast.ShowPartitions{Place: place, Name: p.objectName()}
 	case "FUNCTIONS":
 		return &ast.ShowFunctions{Place: place, Scope: scope, Pattern: p.pattern()}
 	case "STREAMS":
 		return &ast.ShowStreams{Place: place}
 	case "COLUMNS":
-		failAt(place, "UNSUPPORTED_FEATURE", "SHOW COLUMNS is not supported. Use DESCRIBE TABLE.")
+		p.expectAny("IN", "FROM")
+		show := &ast.ShowColumns{Place: place, Name: p.objectName()}
+		if database := p.inDatabase(); database != "" && !strings.Contains(show.Name, ".") {
+			show.Name = database + "." + show.Name
+		}
+		return show
 	default:
-		return &ast.ShowTables{Place: place, Views: keyword == "VIEWS", Pattern: p.pattern()}
+		return &ast.ShowTables{Place: place, Views: keyword == "VIEWS", Database: p.inDatabase(), Pattern: p.pattern()}
 	}
-	return nil
 }
 
 func (p *parser) pattern() string {

@@ -30,6 +30,7 @@ const (
 	PandasWithState                           Eval = 208
 	PandasProcessor, PandasProcessorWithStart Eval = 211, 212
 	RowProcessor, RowProcessorWithStart       Eval = 213, 214
+	Table, ArrowTable                         Eval = 300, 301
 )
 
 // IsScalar reports whether the function gives a value for each row.
@@ -39,6 +40,9 @@ func (e Eval) IsScalar() bool {
 
 // IsAggregate reports whether the function gives a value for each group.
 func (e Eval) IsAggregate() bool { return e == PandasAggregate || e == ArrowAggregate }
+
+// IsTable reports whether the function gives rows for each row. It returns them as one array of structs.
+func (e Eval) IsTable() bool { return e == Table || e == ArrowTable }
 
 // IsMap reports whether the function takes all rows of a partition.
 func (e Eval) IsMap() bool { return e == PandasMap || e == ArrowMap }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"os"
 	"os/user"
 
@@ -32,7 +33,10 @@ var miscFuncs = []*kernel.Func{
 	kernel.Define("version()", "The version of Spark whose answers Gnista gives.", "version() => "+version.Spark+" gnista",
 		fixedText(version.Spark+" gnista")),
 	kernel.Define("current_catalog()", "The name of the only catalogue.", "current_catalog() => spark_catalog", fixedText("spark_catalog")),
-	kernel.Define("current_schema|current_database()", "The name of the only schema.", "current_schema() => default", fixedText("default")),
+	kernel.Define("current_schema|current_database()", "The database that USE has chosen.", "current_schema() => default",
+		kernel.Rewrite("", func(b *kernel.Binder, _ []*expr.Expr) *expr.Expr {
+			return kernel.String(cmp.Or(b.Database, "default"))
+		})),
 }
 
 func userName() string {
