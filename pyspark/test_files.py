@@ -85,8 +85,11 @@ class FilesTest(ConnectTest):
         name = F.substring_index(F.input_file_name(), "-", -1)
         df = self.spark.read.json(feed.path).withColumnRenamed("n", "m").drop("s").filter("m > 1")
         self.assertRows(df.select("m", name, "_metadata.file_name"), [(2, "0002", "input-0002")])
-        df.union(df).createOrReplaceTempView("both")
-        self.assertRows(self.spark.table("both").withColumn("a", name).withColumn("b", name), [(2, "0002", "0002")] * 2)
+        df.union(df).createOrReplaceTempView("doubled")
+        self.assertRows(self.spark.table("doubled").withColumn("a", name).withColumn("b", name), [(2, "0002", "0002")] * 2)
+        twice = "WITH t AS (SELECT m FROM doubled) SELECT * FROM t WHERE input_file_name() LIKE '%2' UNION SELECT * FROM t"
+        self.assertRows(self.spark.sql(twice), [(2,)])
+        self.assertRows(df.select("_metadata.*").select("file_name"), [("input-0002",)])
         query = self.to_memory(self.json_stream(feed, "n int, s string").select("n").withColumn("file", name), availableNow=True)
         self.finish(query)
         self.assertRows(self.sink(query), [(1, "0001"), (2, "0002")])

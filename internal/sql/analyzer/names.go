@@ -32,10 +32,8 @@ func (b *binder) name(n *ast.Name) *expr.Expr {
 	if e := b.argumentOrVariable(n); e != nil {
 		return e
 	}
-	if len(b.frames.uses) > 0 { // in SQL a subquery hides it
-		if e := b.inOrigin(n); e != nil {
-			return e
-		}
+	if e := b.inOriginOfFrame(n); e != nil {
+		return e
 	}
 	var known []string
 	for _, c := range slices.Concat(b.input.attrs, b.aliases) {
@@ -237,6 +235,9 @@ func (b *binder) ofTable(table string) []attr {
 
 func (b *binder) structFields(name *ast.Name) []item {
 	value := b.lookup(name)
+	if value == nil {
+		value = b.inOriginOfFrame(name)
+	}
 	if value == nil {
 		b.fail("CANNOT_RESOLVE_STAR_EXPAND", "In %s.*, `%[1]s` is neither a table nor a column.", strings.Join(name.Parts, "."))
 	}

@@ -20,6 +20,14 @@ func (b *binder) inOrigin(n *ast.Name) *expr.Expr {
 	return b.fields(b.origin(b.input.node).Ref(), n, 0)
 }
 
+// inOriginOfFrame is inOrigin for DataFrames alone. In SQL, a subquery hides the column.
+func (b *binder) inOriginOfFrame(n *ast.Name) *expr.Expr {
+	if len(b.frames.uses) == 0 {
+		return nil
+	}
+	return b.inOrigin(n)
+}
+
 // hasOrigin reports whether each row of n comes from one row of a file.
 func (a *analyzer) hasOrigin(n plan.Node) bool {
 	a.spend(1)

@@ -20,7 +20,8 @@ const (
 // commonTable is a table of a WITH clause, and a link to those defined before it.
 type commonTable struct {
 	name     string
-	node     plan.Node // nil while the first part of a recursive table is resolved
+	node     plan.Node     // nil while the first part of a recursive table is resolved
+	columns  []expr.Column // of node at its first use, which may add _metadata to it
 	uses     int
 	previous *commonTable
 }
@@ -76,9 +77,10 @@ func (a *analyzer) commonTable(name []string, s scope) plan.Node {
 			a.fail("INVALID_RECURSIVE_CTE", "`%s` can refer to itself only after the last UNION ALL of its definition.", t.name)
 		}
 		if t.uses++; t.uses == 1 {
+			t.columns = t.node.Output()
 			return t.node
 		}
-		return a.copyOf(t.node)
+		return a.copyOf(relation{node: t.node, attrs: attrsOf(t.columns, "")}.exact())
 	}
 	return nil
 }
