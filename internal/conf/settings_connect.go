@@ -43,7 +43,7 @@ var _ = []any{
 	pysparkArea.Bool("spark.sql.execution.arrow.useLargeVarTypes", "false", "Upload strings with 64-bit offsets."),
 	pysparkArea.Bool("spark.sql.execution.arrow.pyspark.selfDestruct.enabled", "false", "`toPandas` frees Arrow's buffers as it goes."),
 	pysparkArea.Bool("spark.sql.execution.pythonUDF.arrow.enabled", "false", "The default of `useArrow` in `udf`."),
-	pysparkArea.Bool("spark.sql.execution.pythonUDTF.arrow.enabled", "false", "Read by `udtf`, whose functions are refused when they are used."),
+	pysparkArea.Bool("spark.sql.execution.pythonUDTF.arrow.enabled", "false", "The default of `useArrow` in `udtf`."),
 	pysparkArea.Bool("spark.sql.execution.pyspark.binaryAsBytes", "true", "A binary value is `bytes`, not `bytearray`."),
 	pysparkArea.Bool("spark.sql.pyspark.inferNestedDictAsStruct.enabled", "false", "A nested dict is a struct, not a map."),
 	pysparkArea.Bool("spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled", "false", "A list's type is that of its first element."),
